@@ -1,0 +1,1 @@
+"""Scores, words, names, sessions and the filter. No Faust, Kafka or RocksDB."""

@@ -1,0 +1,1 @@
+"""Reading an item's audience from its words."""

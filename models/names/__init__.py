@@ -1,0 +1,1 @@
+"""Gender from first names."""

@@ -1,0 +1,1 @@
+"""Fitting a shop's models from its events."""

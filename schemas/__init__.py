@@ -1,0 +1,1 @@
+"""Events, outputs, stored records and settings. Imports nothing else of Aislewise."""

@@ -1,0 +1,1 @@
+"""Readers that turn shops' own files and vendors' events into native events."""

@@ -1,0 +1,7 @@
+"""The [serve] section."""
+
+from msgspec import Struct
+
+
+class ServeSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    pass

@@ -1,0 +1,1 @@
+"""The stages, their state, and the two runtimes that drive them."""

@@ -1,0 +1,1 @@
+"""Running the stages as Faust agents on Kafka."""

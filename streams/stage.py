@@ -1,0 +1,60 @@
+"""What a runtime and a stage expect of each other."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
+
+from msgspec import Struct
+
+
+class Store(Protocol):
+    """One partition of a stage's table, as of the last effects applied."""
+
+    def get_many(self, keys: list[bytes]) -> list[bytes | None]: ...
+
+    def scan(self, start: bytes, limit: int) -> list[tuple[bytes, bytes]]:
+        """Up to `limit` entries in key order, from `start` on.
+
+        Keys that begin with a zero byte are bookkeeping: `\\0stage` is the stage's and the
+        rest are the runtime's. Stages never scan them.
+        """
+
+
+class WritableStore(Store, Protocol):
+    def write(self, changes: Mapping[bytes, bytes | None]) -> None:
+        """Store all of the changes or none. None deletes."""
+
+
+class Effects:
+    """All that one step of a stage did. The runtime commits the whole of it or nothing."""
+
+    def __init__(self) -> None:
+        self.changes: dict[bytes, bytes | None] = {}
+        # By stage and partition.
+        self.routed: defaultdict[tuple[str, int], list[Any]] = defaultdict(list)
+        # By topic, without its prefix: a key, and a value or None for a tombstone.
+        self.outputs: defaultdict[str, list[tuple[bytes, Struct | None]]] = defaultdict(list)
+
+    def __bool__(self) -> bool:
+        return bool(self.changes or self.routed or self.outputs)
+
+
+class Stage(Protocol):
+    """The logic for one partition. It never blocks and never writes.
+
+    A runtime applies a step's `changes` to the store before it calls the stage again. If a
+    step raises or its commit fails, the runtime drops the stage and builds a new one.
+    """
+
+    def process(self, records: Sequence[Any]) -> Effects:
+        """Handle the records that other stages routed here."""
+
+    def has_chores(self, hurry: bool = False) -> bool:
+        """Whether background work is due, such as rescoring after the balance moved.
+
+        This is cheap, and a runtime asks several times a second. The stage spaces its chores
+        out to keep them a small share of the CPU, unless told to `hurry`.
+        """
+
+    def do_chores(self) -> Effects:
+        """Do one slice of the background work, some tens of milliseconds long."""

@@ -1,0 +1,1 @@
+"""The pipeline's logic: records and state in, changed state and outputs out."""
