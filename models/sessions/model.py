@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from aislewise.models.sessions.odds import logit, sigmoid, sure_tag
-from aislewise.models.sessions.options import MAX_REACH
+from aislewise.schemas.settings.sessions import MAX_REACH
 from aislewise.schemas.tags import Tag
 
 

@@ -6,8 +6,8 @@ from typing import Final
 
 from aislewise.models.sessions.model import SessionModel
 from aislewise.models.sessions.odds import logit
-from aislewise.models.sessions.options import SessionOptions
 from aislewise.models.sessions.visitors import Visitor
+from aislewise.schemas.settings.sessions import SessionOptions
 
 MIN_VISITORS_PER_GENDER: Final = 10
 
