@@ -1,0 +1,182 @@
+"""Whom a visitor shops for, from what they told the shop, bought and viewed.
+
+Purchases move a starting point as they would a Beta prior,
+
+    share of men's items = (weight · start + men's) / (weight + men's + women's),
+
+and sessions add to that share's log-odds. docs/preference.md says how each constant was chosen.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Final
+
+from msgspec import Struct
+
+from aislewise.models.sessions.odds import logit, sigmoid
+from aislewise.schemas.tags import FEMALE, MALE, NEUTRAL, Tag, UserSource
+
+Preference = tuple[Tag, UserSource, float, str]
+
+_SURE: Final = logit(0.76)
+# The share of the other gender's items that is expected of a user who has bought nothing yet.
+_FOR_OTHERS: Final = 0.04
+# What a starting point is worth in items. One gift leaves a declared user's tag as it was.
+_KNOWN_START: Final = 4.0
+_UNKNOWN_START: Final = 2.5
+# Two men's items among 200 purchases are gifts; among three they are a habit.
+_OTHER_ITEM: Final = 0.01
+# Less than the width of the neutral band, so no one session takes anybody across it.
+_SESSION_LIMIT: Final = 2 * _SURE - 0.05
+_EARLIER_SESSION: Final = 0.9
+_FEWEST_LEANING_ITEMS: Final = 3
+
+_WHOSE: Final = {MALE: "men's", FEMALE: "women's"}
+_CHOSEN: Final[dict[Tag, Preference]] = {
+    MALE: (MALE, "preference", 1.0, "They asked to see men's items."),
+    FEMALE: (FEMALE, "preference", 0.0, "They asked to see women's items."),
+    NEUTRAL: (NEUTRAL, "preference", 0.5, "They asked to see everything."),
+}
+_ANOTHER_ANSWER: Final[Preference] = (
+    NEUTRAL,
+    "declared",
+    0.5,
+    "They declared neither male nor female, so nothing is inferred.",
+)
+
+
+class Behaviour(Struct, array_like=True, gc=False):
+    """Sums over the distinct products that a shopper bought and kept, gifts aside."""
+
+    male_items: int = 0
+    female_items: int = 0
+    lean_sum: float = 0.0
+    lean_items: int = 0
+    other_items: int = 0
+
+    def add(self, tag: Tag | None, lean: float) -> None:
+        """Count one product. Pass a children's item as neutral."""
+        if tag == MALE:
+            self.male_items += 1
+        elif tag == FEMALE:
+            self.female_items += 1
+        else:
+            self.other_items += 1
+        if lean:
+            self.lean_sum += lean
+            self.lean_items += 1
+
+    def __add__(self, other: "Behaviour") -> "Behaviour":
+        return Behaviour(
+            self.male_items + other.male_items,
+            self.female_items + other.female_items,
+            self.lean_sum + other.lean_sum,
+            self.lean_items + other.lean_items,
+            self.other_items + other.other_items,
+        )
+
+
+class Weights(Struct, frozen=True, forbid_unknown_fields=True):
+    """Turns the leans of a shopper's purchases into log-odds, for a shop of equal numbers."""
+
+    scale: float
+    damping: float
+
+    def log_odds(self, behaviour: Behaviour) -> float:
+        if behaviour.lean_items < _FEWEST_LEANING_ITEMS:
+            return 0.0
+        return self.scale * behaviour.lean_sum / (behaviour.lean_items + self.damping)
+
+
+def preference(
+    shops_for: Tag | None,
+    declared: Tag | None,
+    name_p: float | None,
+    behaviour: Behaviour,
+    earlier_sessions: Sequence[float],
+    current_session: float | None,
+    weights: Weights | None,
+) -> Preference:
+    """The tag, its source, `p_male` and the reason.
+
+    `name_p` is the chance that a confident first name is a man's. Sessions are log-odds of male,
+    0 for no evidence.
+
+    >>> preference(None, "female", None, Behaviour(male_items=1), (), None, None)[:3]
+    ('female', 'declared', 0.23)
+    >>> preference(None, "female", None, Behaviour(4, 5), (), None, None)[:3]
+    ('neutral', 'behaviour', 0.32)
+    >>> preference(None, None, None, Behaviour(), (), 1.3, None)[:3]
+    ('male', 'session', 0.79)
+    """
+    if shops_for:
+        return _CHOSEN[shops_for]
+    if declared == NEUTRAL:
+        return _ANOTHER_ANSWER
+    male, female = behaviour.male_items, behaviour.female_items
+    known = declared is not None or name_p is not None
+    other = behaviour.other_items if known and (male or female) else 0
+    odds, answer = _from_purchases(declared, name_p, male, female, other)
+    both = answer[0] == NEUTRAL and male > 1 and female > 1
+    if weights and not known and (learned := weights.log_odds(behaviour)):
+        odds += learned
+        answer = _moved(answer, odds, both, "behaviour", "What they bought")
+    if both:
+        return answer
+    if earlier_sessions and (earlier := sum([_limited(score) for score in earlier_sessions])):
+        odds += _EARLIER_SESSION * earlier
+        answer = _moved(answer, odds, False, "behaviour", "What they viewed in earlier sessions")
+    if current_session:
+        # However long the record, today may be the day for a gift.
+        odds = (_limited(odds) if odds * current_session < 0 else odds) + _limited(current_session)
+        answer = _moved(answer, odds, False, "session", "What they viewed in this session")
+    return answer
+
+
+@lru_cache(maxsize=1 << 16)
+def _from_purchases(
+    declared: Tag | None, name_p: float | None, male: int, female: int, other: int
+) -> tuple[float, Preference]:
+    start, source, why = _start(declared, name_p)
+    weight = _UNKNOWN_START if source == "none" else _KNOWN_START + _OTHER_ITEM * other
+    share = (weight * start + male) / (weight + male + female)
+    odds = logit(share)
+    tag = _tag(odds)
+    bought = f"They bought {male} men's and {female} women's items"
+    if tag != _tag(logit(start)):
+        verdict = "more than one gender" if tag == NEUTRAL else f"{_WHOSE[tag]} items"
+        source, why = "behaviour", f"{bought}, so they shop for {verdict}."
+    elif tag == NEUTRAL and male > 1 and female > 1:
+        source, why = "behaviour", f"{bought}, so they shop for more than one gender."
+    return odds, (tag, source, round(share, 2), why)
+
+
+def _start(declared: Tag | None, name_p: float | None) -> tuple[float, UserSource, str]:
+    if declared:
+        share = 1 - _FOR_OTHERS if declared == MALE else _FOR_OTHERS
+        return share, "declared", f"They declared their gender as {declared}."
+    if name_p is not None:
+        share = _FOR_OTHERS + (1 - 2 * _FOR_OTHERS) * name_p
+        return share, "name", f"Their first name is usually {MALE if name_p > 0.5 else FEMALE}."
+    return 0.5, "none", "Too little is known about whom they shop for."
+
+
+def _moved(
+    before: Preference, odds: float, both: bool, source: UserSource, evidence: str
+) -> Preference:
+    """Evidence becomes the source only when it changes the tag."""
+    tag = NEUTRAL if both else _tag(odds)
+    p_male = round(sigmoid(odds) * 100) / 100
+    if tag == before[0]:
+        return tag, before[1], p_male, before[3]
+    if tag == NEUTRAL:
+        return tag, source, p_male, f"{evidence} suggests they shop for more than one gender."
+    return tag, source, p_male, f"{evidence} suggests they shop for {_WHOSE[tag]} items."
+
+
+def _tag(odds: float) -> Tag:
+    return MALE if odds >= _SURE else FEMALE if odds <= -_SURE else NEUTRAL
+
+
+def _limited(odds: float) -> float:
+    return _SESSION_LIMIT if odds > _SESSION_LIMIT else max(odds, -_SESSION_LIMIT)
