@@ -1,0 +1,73 @@
+"""Outputs for people and for Google Merchant Center, made from the finished JSONL files."""
+
+import csv
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import Any, Final
+from urllib.parse import quote
+
+import msgspec
+
+from aislewise.schemas.outputs import ItemTag
+from aislewise.schemas.tags import DEFAULT_CLIENT, NEUTRAL
+
+# A spreadsheet takes a cell that starts with one of these for a formula.
+_FORMULA_STARTS: Final = tuple("=+-@＝＋－＠")
+_FEED: Final = "merchant-feed"
+
+
+def write_csv(jsonl_path: Path) -> Path:
+    """Write the same records beside the file, one column for each field that any of them has."""
+    columns: dict[str, Any] = {}
+    for record in _records(jsonl_path, dict):
+        columns |= record
+    path = jsonl_path.with_suffix(".csv")
+    # Excel reads UTF-8 only after a byte-order mark. Quoting all text keeps a semicolon inside it
+    # from starting a cell, where that is the spreadsheet's delimiter.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+        if columns:
+            csv.writer(file).writerow(columns)
+        for record in _records(jsonl_path, dict):
+            writer.writerow([_cell(record.get(column)) for column in columns])
+    return path
+
+
+def write_merchant_feed(item_tags_path: Path) -> list[Path]:
+    """Write each client's `id` and `gender` of the items that something decided, and variants."""
+    for stale in item_tags_path.parent.glob(f"{_FEED}*.tsv"):
+        stale.unlink()
+    paths: dict[str, Path] = {}
+    for client, tags in groupby(_records(item_tags_path, ItemTag), lambda tag: tag.client_id):
+        is_new = client not in paths
+        suffix = "" if client == DEFAULT_CLIENT else f"-{quote(client, safe='')}"
+        paths[client] = item_tags_path.with_name(f"{_FEED}{suffix}.tsv")
+        with paths[client].open("a", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file, delimiter="\t", lineterminator="\n")
+            if is_new:
+                writer.writerow(("id", "gender"))
+            for tag in tags:
+                if tag.source != "none":
+                    writer.writerow((tag.item_id, "unisex" if tag.tag == NEUTRAL else tag.tag))
+    return list(paths.values())
+
+
+def _records(path: Path, kind: type) -> Iterator[Any]:
+    with path.open("rb") as file:
+        yield from map(msgspec.json.Decoder(kind).decode, file)
+
+
+def _cell(value: Any) -> str | float:
+    """
+    >>> _cell("=1+1"), _cell(-0.5), _cell("007"), _cell(["a", "b"]), _cell(True)
+    ("'=1+1", -0.5, '007', '["a","b"]', 'true')
+    """
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        is_risky = value.lstrip().startswith(_FORMULA_STARTS) or value.startswith(("\t", "\r"))
+        return f"'{value}" if is_risky else value
+    if isinstance(value, bool | list | dict):
+        return msgspec.json.encode(value).decode()
+    return value  # type: ignore[no-any-return]
