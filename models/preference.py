@@ -9,9 +9,10 @@ and sessions add to that share's log-odds. docs/preference.md says how each cons
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Final
+from math import sqrt
+from typing import Annotated, Final
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from aislewise.models.sessions.odds import logit, sigmoid
 from aislewise.schemas.tags import FEMALE, MALE, NEUTRAL, Tag, UserSource
@@ -66,6 +67,10 @@ class Behaviour(Struct, array_like=True, gc=False):
             self.lean_sum += lean
             self.lean_items += 1
 
+    @property
+    def items(self) -> int:
+        return self.male_items + self.female_items + self.other_items
+
     def __add__(self, other: "Behaviour") -> "Behaviour":
         return Behaviour(
             self.male_items + other.male_items,
@@ -79,13 +84,14 @@ class Behaviour(Struct, array_like=True, gc=False):
 class Weights(Struct, frozen=True, forbid_unknown_fields=True):
     """Turns the leans of a shopper's purchases into log-odds, for a shop of equal numbers."""
 
-    scale: float
-    damping: float
+    bias: float
+    damping: Annotated[float, Meta(ge=0)]
 
     def log_odds(self, behaviour: Behaviour) -> float:
+        """Purchases aren't independent witnesses, so their evidence grows as a square root."""
         if behaviour.lean_items < _FEWEST_LEANING_ITEMS:
             return 0.0
-        return self.scale * behaviour.lean_sum / (behaviour.lean_items + self.damping)
+        return self.bias + behaviour.lean_sum / sqrt(behaviour.items + self.damping)
 
 
 def preference(
@@ -120,7 +126,9 @@ def preference(
     both = answer[0] == NEUTRAL and male > 1 and female > 1
     if weights and not known and (learned := weights.log_odds(behaviour)):
         odds += learned
-        answer = _moved(answer, odds, both, "behaviour", "What they bought")
+        # Leans tell who someone is. They must not hide the kind of item that this person buys.
+        stand_aside = both or odds * (male - female) < 0
+        answer = _moved(answer, odds, stand_aside, "behaviour", "What they bought")
     if both:
         return answer
     if earlier_sessions and (earlier := sum([_limited(score) for score in earlier_sessions])):
@@ -162,10 +170,10 @@ def _start(declared: Tag | None, name_p: float | None) -> tuple[float, UserSourc
 
 
 def _moved(
-    before: Preference, odds: float, both: bool, source: UserSource, evidence: str
+    before: Preference, odds: float, stand_aside: bool, source: UserSource, evidence: str
 ) -> Preference:
     """Evidence becomes the source only when it changes the tag."""
-    tag = NEUTRAL if both else _tag(odds)
+    tag = NEUTRAL if stand_aside else _tag(odds)
     p_male = round(sigmoid(odds) * 100) / 100
     if tag == before[0]:
         return tag, before[1], p_male, before[3]
