@@ -16,7 +16,7 @@ def logit(p: float) -> float:
 
 
 def sigmoid(log_odds: float) -> float:
-    return 1 / (1 + exp(-log_odds)) if log_odds > -700 else 0.0
+    return 1 / (1 + exp(-log_odds))
 
 
 def sure_tag(p_male: float, share_male: float) -> Tag:

@@ -1,35 +1,45 @@
 """Fit a session classifier to the visitors whose gender is known."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Final
 
-from aislewise.models.sessions.model import SessionModel
-from aislewise.models.sessions.odds import logit
+from aislewise.models.sessions.calibration import calibrate
+from aislewise.models.sessions.examples import Examples
+from aislewise.models.sessions.fit_leanings import fit_leanings
+from aislewise.models.sessions.fit_paper import fit_paper
+from aislewise.models.sessions.model import Scorer, SessionModel
 from aislewise.models.sessions.visitors import Visitor
+from aislewise.models.sessions.window import Window
 from aislewise.schemas.settings.sessions import SessionOptions
 
 MIN_VISITORS_PER_GENDER: Final = 10
+_INNER_FOLDS: Final = 3
 
 
 def fit_sessions(
     visitors: Sequence[Visitor], options: SessionOptions | None = None
 ) -> SessionModel | None:
-    """None when either gender has fewer than `MIN_VISITORS_PER_GENDER` visitors with views."""
-    visitors = [visitor for visitor in visitors if visitor.sessions]
+    """None when either gender has fewer than `MIN_VISITORS_PER_GENDER` visitors with views.
+
+    The order of the visitors doesn't matter.
+    """
+    options = options or SessionOptions()
+    visitors = sorted((visitor for visitor in visitors if visitor.sessions), key=_first_session)
     men = sum(visitor.male for visitor in visitors)
     if min(men, len(visitors) - men) < MIN_VISITORS_PER_GENDER:
         return None
-    share = men / len(visitors)
-    seen: Counter[str] = Counter()
-    male: Counter[str] = Counter()
-    for visitor in visitors:
-        paths = {path for session in visitor.sessions for path in session.categories if path}
-        seen.update(paths)
-        if visitor.male:
-            male.update(paths)
-    leanings = {
-        path: logit((male[path] + 5 * share) / (count + 5)) - logit(share)
-        for path, count in seen.items()
-    }
-    return SessionModel(share, ((options or SessionOptions()).window or 3) - 1, leanings)
+    examples = Examples.of(visitors)
+    hands = examples.deal(_INNER_FOLDS)
+    scorer: Scorer
+    if options.design == "paper":
+        scorer, held_out = fit_paper(examples, hands, options)
+        window = Window(options.reach, near=1.0, far=1.0)
+    else:
+        scorer, held_out = fit_leanings(examples, hands)
+        window = Window(options.reach, options.neighbour_weight / 2, options.neighbour_weight)
+    return calibrate(SessionModel(scorer, window, men / len(visitors)), examples, held_out)
+
+
+def _first_session(visitor: Visitor) -> tuple[int, int, list[str], bool, int]:
+    first = visitor.sessions[0]
+    return first.start, first.end, sorted(first.items), visitor.male, len(visitor.sessions)
