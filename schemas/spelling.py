@@ -13,7 +13,7 @@ _LETTERS_ONLY: Final = bytes(
     byte if byte > 127 or chr(byte).isalpha() else ord(" ") for byte in range(256)
 )
 _NOT_ASCII: Final = re.compile(r"[^\x00-\x7f]")
-_UNSEEN: Final = re.compile(r"<(script|style)\b.*?(?:</\1|\Z)|<!--.*?(?:-->|\Z)", re.I | re.S)
+_UNSEEN: Final = re.compile(r"<(script|style)\b.*?(?:</\1\s*>|\Z)|<!--.*?(?:-->|\Z)", re.I | re.S)
 _BREAK: Final = re.compile(r"</?(?:p|br|li|div|tr|h\d)\b[^<>]*>", re.I)
 _MARKUP: Final = re.compile(r"</?[a-z][^<>]*(?:>|\Z)", re.I)
 # A reference with thousands of digits would make html.unescape raise.

@@ -11,29 +11,35 @@ from aislewise.schemas.outputs import Evidence
 from aislewise.schemas.spelling import prose, words
 from aislewise.schemas.tags import FEMALE, MALE
 
+_MARKS: Final = "tdc"
 _TELLING_WORDS: Final = 3
-_MARKS: Final = "tcd"
+
+
+def field_terms(title: str, description: str, category: str) -> list[list[str]]:
+    """Each field's distinct words and pairs of words, behind a letter that marks the field."""
+    fields = []
+    for mark, text in zip(_MARKS, (title, prose(description), category), strict=True):
+        said = words(text)
+        found = [mark + word for word in said]
+        found += [f"{mark}{first} {second}" for first, second in pairwise(said)]
+        fields.append(list(dict.fromkeys(found)))
+    return fields
 
 
 def terms(title: str, description: str, category: str) -> list[str]:
-    """An item's distinct words and pairs of words, each behind a letter for its field.
+    """The terms of all three fields.
 
     >>> terms("Wrap dress", "<p>Soft</p>", "Sale")
-    ['twrap', 'tdress', 'twrap dress', 'csale', 'dsoft']
+    ['twrap', 'tdress', 'twrap dress', 'dsoft', 'csale']
     """
-    found = []
-    for mark, text in zip(_MARKS, (title, category, prose(description)), strict=True):
-        said = words(text)
-        found += [mark + word for word in said]
-        found += [f"{mark}{first} {second}" for first, second in pairwise(said)]
-    return list(dict.fromkeys(found))
+    return [term for field in field_terms(title, description, category) for term in field]
 
 
-class Weights(Struct, array_like=True, frozen=True, gc=False):
+class Scores(Struct, array_like=True, frozen=True, gc=False):
     """One number for each of three linear scores.
 
     `male` and `female` set that gender against all other tagged items. `gendered` sets both
-    against the rest of the shop.
+    against the rest of the shop, so that a pink phone case isn't taken for a pink blouse.
     """
 
     male: float
@@ -42,36 +48,56 @@ class Weights(Struct, array_like=True, frozen=True, gc=False):
 
 
 class LearnedWords(Struct, frozen=True):
-    """A score is the sum of an item's weights, over the square root of its number of terms.
+    """A field scores the sum of its terms' weights, over the square root of their number.
 
-    An item is tagged when its scores reach the `cut_offs` for one gender and for `gendered`.
+    An item is tagged when its fields together reach the `cut_offs` for one gender and for
+    `gendered`, and at least the share `familiar` of its words were seen on tagged items.
     """
 
-    weights: dict[str, Weights]
-    cut_offs: Weights
+    weights: dict[str, Scores]
+    cut_offs: Scores
+    familiar: float
 
     def read(self, title: str, description: str, category: str) -> Evidence | None:
-        found = terms(title, description, category)
-        weights = self.weights
-        known = [term for term in found if term in weights]
-        if not known:
+        fields = field_terms(title, description, category)
+        scores, cut_offs = self._scores(fields), self.cut_offs
+        is_male, is_female = scores.male >= cut_offs.male, scores.female >= cut_offs.female
+        if is_male == is_female or scores.gendered < cut_offs.gendered:
             return None
-        male = female = gendered = 0.0
-        for term in known:
-            weight = weights[term]
-            male += weight.male
-            female += weight.female
-            gendered += weight.gendered
-        norm = sqrt(len(found))
-        is_male, is_female = (
-            male / norm >= self.cut_offs.male,
-            female / norm >= self.cut_offs.female,
-        )
-        if is_male == is_female or gendered / norm < self.cut_offs.gendered:
+        if self._familiar_share(fields) < self.familiar:
             return None
-        return Evidence("learned", MALE if is_male else FEMALE, self._reason(known, is_male))
+        telling = ", ".join(f'"{text}"' for text in self._telling(fields, is_male))
+        whose = "men's" if is_male else "women's"
+        reason = f"It is worded like this shop's {whose} items: {telling}."
+        return Evidence("learned", MALE if is_male else FEMALE, reason)
 
-    def _reason(self, known: list[str], is_male: bool) -> str:
-        return (
-            "Its words are those of this shop's " + ("men's" if is_male else "women's") + " items."
-        )
+    def _scores(self, fields: list[list[str]]) -> Scores:
+        male = female = gendered = 0.0
+        for field in filter(None, fields):
+            scale = 1 / sqrt(len(field))
+            for weight in map(self.weights.get, field):
+                if weight is not None:
+                    male += scale * weight.male
+                    female += scale * weight.female
+                    gendered += scale * weight.gendered
+        return Scores(male, female, gendered)
+
+    def _familiar_share(self, fields: list[list[str]]) -> float:
+        seen = [self.weights.get(term) for field in fields for term in field if " " not in term]
+        return sum(1 for one in seen if one is not None and (one.male or one.female)) / len(seen)
+
+    def _telling(self, fields: list[list[str]], is_male: bool) -> list[str]:
+        """The terms that added most, with no word said twice."""
+        pulls = [
+            ((weight.male if is_male else weight.female) / sqrt(len(field)), term[1:])
+            for field in fields
+            for term in field
+            if (weight := self.weights.get(term)) is not None
+        ]
+        telling: list[str] = []
+        said: set[str] = set()
+        for pull, text in nlargest(3 * _TELLING_WORDS, pulls):
+            if pull > 0 and said.isdisjoint(text.split()):
+                telling.append(text)
+                said.update(text.split())
+        return telling[:_TELLING_WORDS]

@@ -83,12 +83,16 @@ class Keywords:
         suggestion = _agreed(hints) if hints else None
         return Reading(None, suggestion, children, bool(hints) and suggestion is None)
 
-    def names_audience(self, word: str) -> bool:
-        """Whether a folded word can, by itself, name a gender."""
-        return any(
-            match.phrase.kind != "suggestion" and match.phrase.tag != NEUTRAL
-            for match in self._find([word])
-        )
+    def without_audience(self, text: str) -> str:
+        """The folded words of a text, less those that say whom it is for."""
+        said = words(text)
+        places = {
+            place
+            for match in self._find(said)
+            if match.phrase.kind != "suggestion"
+            for place in range(match.start - _is_pointed_at(match, said), match.end)
+        }
+        return " ".join(word for place, word in enumerate(said) if place not in places)
 
     def _read_category(self, category: str) -> tuple[list[_Field], list[str]]:
         """The levels that hold a keyword, and the words of all levels."""

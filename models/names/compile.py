@@ -14,9 +14,10 @@ from msgspec import Raw, Struct
 from aislewise.models.names.built_in import SLOTS, place
 from aislewise.models.names.odds import percent_male
 
-# The source's shares are already averages over its data sets, so a light prior is enough: it takes
-# two sightings, or two data sets, to reach 90%.
-_PRIOR: Final = 0.25
+# A name starts with half a bearer, shared out as among the names that end as it does. So one
+# sighting reaches 90% only where the ending agrees with it.
+_PRIOR_BEARERS: Final = 0.5
+_ENDING: Final = 3
 # Fewer data sets than this, and a name of several words is likely someone's full name.
 _COMPOUND_SOURCES: Final = 2
 
@@ -29,16 +30,27 @@ class _Entry(Struct, array_like=True, gc=False):
 
 
 def compile_table(source: bytes) -> bytes:
-    entries = msgspec.json.decode(source, type=dict[str, _Entry])
+    entries = _pooled(msgspec.json.decode(source, type=dict[str, _Entry]))
+    endings = _female_shares(entries)
     table = array("Q", bytes(8 * SLOTS))
-    for name, entry in _pooled(entries).items():
-        weight = max(entry.sources, entry.sightings)
-        percent = percent_male((1 - entry.p_female) * weight, entry.p_female * weight, _PRIOR)
+    for name, entry in entries.items():
+        bearers = max(entry.sources, entry.sightings)
+        female = entry.p_female * bearers + endings.get(name[-_ENDING:], 0.5) * _PRIOR_BEARERS
+        percent = percent_male(bearers + _PRIOR_BEARERS - female, female, prior=0)
         slot, fingerprint = place(name)
         while table[slot]:
             slot = (slot + 1) % SLOTS
         table[slot] = fingerprint << 8 | percent
     return table.tobytes()
+
+
+def _female_shares(entries: dict[str, _Entry]) -> dict[str, float]:
+    """How female each ending is, among the names that several data sets have."""
+    shares: dict[str, list[float]] = {}
+    for name, entry in entries.items():
+        if entry.sources > 1:
+            shares.setdefault(name[-_ENDING:], []).append(entry.p_female)
+    return {ending: (sum(seen) + 1) / (len(seen) + 2) for ending, seen in shares.items()}
 
 
 def _pooled(entries: dict[str, _Entry]) -> dict[str, _Entry]:

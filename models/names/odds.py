@@ -22,7 +22,8 @@ def percent_male(male: float, female: float, prior: float = _PRIOR) -> int:
     >>> percent_male(1, 0), percent_male(5, 0), percent_male(0, 5000)
     (75, 91, 1)
     """
-    return 50 + int(50 * (male - female) / (male + female + 2 * prior))
+    lean = (male - female) / (male + female + 2 * prior)
+    return min(max(50 + int(50 * lean), 1), 99)
 
 
 def odds_of(bearers: Mapping[int | None, Sequence[float]]) -> Odds:
