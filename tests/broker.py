@@ -47,18 +47,26 @@ class Broker:
     """Keeps its port and its data from `stop` or `kill` to the next `start`.
 
     `listeners` maps the names of further listeners to their security protocols, and `addresses`
-    says where each one is. `properties` are added to server.properties. As a context manager it
-    starts, and in the end is killed and its data removed.
+    says where each one is. `properties` are added to server.properties, and `format_options` to
+    `kafka-storage format`. As a context manager it starts, and at the end leaves nothing behind.
     """
 
-    def __init__(self, port=None, *, listeners=None, properties=None, java_options=QUICK_START):
+    def __init__(
+        self,
+        port=None,
+        *,
+        listeners=None,
+        properties=None,
+        format_options=(),
+        java_options=QUICK_START,
+    ):
         protocols = {"PLAINTEXT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT", **(listeners or {})}
         self.addresses = {name: f"127.0.0.1:{free_port()}" for name in protocols}
         self.address = self.addresses["PLAINTEXT"] = f"127.0.0.1:{port or free_port()}"
         self.folder = Path(tempfile.mkdtemp(prefix="aislewise-kafka-"))
         self.log = self.folder / "kafka.log"
         self._config = self.folder / "server.properties"
-        self._java_options = java_options
+        self._format_options, self._java_options = format_options, java_options
         self._process = None
         values = self._properties(protocols) | (properties or {})
         self._config.write_text("".join(f"{name}={value}\n" for name, value in values.items()))
@@ -108,7 +116,9 @@ class Broker:
     def _format(self):
         cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         arguments = ("format", f"--cluster-id={cluster}", f"--config={self._config}")
-        command = self._java(QUICK_START, "kafka.tools.StorageTool", *arguments)
+        command = self._java(
+            QUICK_START, "kafka.tools.StorageTool", *arguments, *self._format_options
+        )
         done = subprocess.run(command, capture_output=True, text=True)
         if done.returncode:
             raise RuntimeError(f"Kafka couldn't format its storage:\n{done.stdout}{done.stderr}")

@@ -75,7 +75,7 @@ async def check_connection(broker: str, settings: Settings) -> None:
     options = client_options(broker, settings)
     try:
         hosts = collect_hosts(options.pop("bootstrap_servers"), randomize=False)
-        if not all(host and 0 < port < 2**16 for host, port, _ in hosts):
+        if "/" in broker or not all(host and 0 < port < 2**16 for host, port, _ in hosts):
             raise ValueError(broker)
     except ValueError:
         raise AislewiseError("--broker takes HOST:PORT, or several with commas between.") from None

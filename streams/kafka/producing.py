@@ -27,6 +27,8 @@ class Producer:
     def __init__(self, broker: str, settings: Settings, transactional_id: str | None = None):
         self._broker, self._settings = broker, settings
         self._transactional_id = transactional_id
+        # A command's transaction is larger than a worker's, and may cross a slow link.
+        self._transaction_seconds = max(60, settings.kafka.transaction_timeout_seconds)
         self._client: AIOKafkaProducer | None = None
         self._connecting = asyncio.Lock()
 
@@ -37,6 +39,7 @@ class Producer:
                     **client_options(self._broker, self._settings),
                     enable_idempotence=True,
                     transactional_id=self._transactional_id,
+                    transaction_timeout_ms=round(self._transaction_seconds * 1000),
                     compression_type=self._settings.kafka.compression,
                     max_batch_size=BATCH_BYTES,
                 )

@@ -69,10 +69,12 @@ class Sender:
             messages[topic, partition].append((None, raw, time))
         await self.producer.write(messages, [NATIVE_HEADER])
 
-    async def send_dead_letters(self, letters: Iterable[tuple[bytes, DeadLetter]]) -> None:
+    async def send_dead_letters(self, letters: Iterable[DeadLetter]) -> None:
         topic = self._topics.outputs["dead-letters"]
         await self._ensure({topic})
-        messages: list[Message] = [(key, msgspec.json.encode(one), None) for key, one in letters]
+        messages: list[Message] = [
+            (one.client_id.encode(), msgspec.json.encode(one), None) for one in letters
+        ]
         await self.producer.write({(topic, 0): messages})
 
     async def _ensure(self, topics: set[str]) -> None:
