@@ -1,17 +1,169 @@
-"""Files to batches of native events."""
+"""Files in any format to batches of native events, whatever their size."""
 
+import re
+import sqlite3
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
+from itertools import chain
 from pathlib import Path
+from typing import Any, Final
+
+import msgspec
 
 from aislewise.schemas.batch import Batch, Origin
-from aislewise.schemas.formats.source import Source
+from aislewise.schemas.errors import AislewiseError, Unreadable
+from aislewise.schemas.formats import documents, merchant, shopify, snowplow
+from aislewise.schemas.formats.readers import NATIVE, format_named, recognise, record_reader
+from aislewise.schemas.formats.sheet import Sheet
+from aislewise.schemas.formats.source import BOM, Source
+from aislewise.schemas.formats.translation import Translation
 from aislewise.schemas.settings import Settings
+from aislewise.schemas.settings.input import InputSettings
+
+_SAMPLE_RECORDS: Final = 50
+_JSON_NAME: Final = re.compile(r"(?i)\.(nd)?jsonl?(\.gz)?$")
+_TABLE_NAME: Final = re.compile(r"(?i)\.[ct]sv(\.gz)?$")
+Run = tuple[Sequence[int], list[bytes]]
 
 
 def read_files(paths: Sequence[Path], format: str | None, settings: Settings) -> Iterator[Batch]:
-    for path in paths:
-        with Source(path) as source:
-            origin, now = Origin(file=str(path), format="native"), time.time_ns() // 10**6
-            for numbers, lines in source.lines():
-                yield Batch(origin, lines, numbers, [now] * len(lines), [], {}, source.progress())
+    """Every file is opened and understood before the first batch. `-` is standard input.
+
+    All of a file's records arrive at one instant, later than the file before it, so the result
+    doesn't depend on where batches end.
+    """
+    format = format and format_named(format, settings.input)
+    if format == "pakdd":
+        from aislewise.schemas.formats.pakdd import read_pakdd
+
+        yield from read_pakdd(paths)
+        return
+    with ExitStack() as stack:
+        buyers = stack.enter_context(closing(_OrderBuyers()))
+        pipes: dict[Path, _File] = {}
+        for path in dict.fromkeys(paths):
+            file = stack.enter_context(closing(_File(path, format, settings.input)))
+            if not file.source.can_reopen:
+                pipes[path] = file
+                continue
+            file.close()
+            if file.format == "shopify":
+                buyers.paths.append(path)
+        now = 0
+        for path in paths:
+            now = max(now + 1, time.time_ns() // 10**6)
+            file = pipes.pop(path) if path in pipes else _File(path, format, settings.input)
+            with closing(file):
+                yield from file.batches(now, buyers.find)
+
+
+class _File:
+    def __init__(self, path: Path, format: str | None, settings: InputSettings) -> None:
+        self.source, self._settings = Source(path), settings
+        self._sheet: Sheet | None = None
+        self._runs: Iterator[Run] = iter(())
+        try:
+            self.format = self._open(format)
+        except AislewiseError as error:
+            self.source.close()
+            named = f"{self.source.name}: {error}" if isinstance(error, Unreadable) else error
+            raise AislewiseError(named) from None
+
+    def close(self) -> None:
+        self.source.close()
+        self._sheet, self._runs = None, iter(())
+
+    def batches(self, now: int, buyer_of: shopify.BuyerOf) -> Iterator[Batch]:
+        if self._sheet:
+            yield from self._sheet.batches(now)
+            return
+        origin = Origin(file=str(self.source.path), format=self.format)
+        translation = Translation(origin, self._settings.client_id)
+        read = record_reader(self.format, self._settings, buyer_of)
+        for numbers, records in self._runs:
+            if not self.source.can_reopen:
+                now = max(now, time.time_ns() // 10**6)
+            if self.format == NATIVE:
+                times = [now] * len(records)
+                yield Batch(origin, records, numbers, times, bytes_read=self.source.progress())
+                continue
+            for number, record in zip(numbers, records, strict=True):
+                translation.add(read, record, number, now)
+            if self.source.is_pipe or translation.is_full():
+                yield translation.batch(self.source.progress())
+        if self.format != NATIVE:
+            yield translation.batch(self.source.progress())
+
+    def _open(self, format: str | None) -> str:
+        """Tell the layout from the content, and the format too unless one was asked for."""
+        source, settings = self.source, self._settings
+        start = source.head.removeprefix(BOM).lstrip()
+        if re.match(rb"<[?!A-Za-z]", start) and format in (None, "merchant", "items"):
+            self._runs = map(_unzipped, merchant.entries(source))
+            return "merchant"
+        first_line = source.head.removeprefix(BOM).lstrip(b"\r\n").partition(b"\n")[0]
+        format = format or ("snowplow" if snowplow.is_tsv(first_line) else None)
+        if self._is_table(start, format):
+            self._sheet = Sheet(source, format, settings)
+            return self._sheet.format
+        if b"\0" in start[:4]:
+            raise Unreadable("The file is not UTF-8. If it is UTF-16, save it again as UTF-8.")
+        runs = _runs(source)
+        first: Run = next((run for run in runs if run[1]), ([], []))
+        self._runs = chain([first], runs)
+        if format in (None, "csv"):
+            return recognise(first[1][:_SAMPLE_RECORDS], settings, source.path.name)
+        return str(format)
+
+    def _is_table(self, start: bytes, format: str | None) -> bool:
+        name = self.source.path.name
+        if not start or _JSON_NAME.search(name) or format in (NATIVE, "segment", "ga4", "snowplow"):
+            return False
+        if _TABLE_NAME.search(name):
+            return True
+        # A line that isn't JSON may stand before those that are.
+        return not re.search(rb'\A\[\s*[{\]]|^\s*\{\s*"', start[:4096], re.MULTILINE)
+
+
+def _runs(source: Source) -> Iterator[Run]:
+    if documents.is_document(source.head):
+        return map(_unzipped, documents.records(source))
+    return source.lines()
+
+
+def _unzipped(records: list[tuple[int, bytes]]) -> Run:
+    return [number for number, _ in records], [record for _, record in records]
+
+
+class _OrderBuyers:
+    """Who placed each Shopify order of these files, for refunds that come by themselves.
+
+    It is worked out when the first such refund asks, and kept in a temporary file.
+    """
+
+    def __init__(self) -> None:
+        self.paths: list[Path] = []
+        self._index: sqlite3.Connection | None = None
+
+    def find(self, order_id: Any) -> str | None:
+        if self._index is None:
+            self._index = sqlite3.connect("", check_same_thread=False)
+            self._index.execute("CREATE TABLE buyers (order_id TEXT PRIMARY KEY, user_id TEXT)")
+            self._index.executemany("INSERT OR REPLACE INTO buyers VALUES (?, ?)", self._orders())
+        query = "SELECT user_id FROM buyers WHERE order_id = ?"
+        found = self._index.execute(query, (str(order_id),)).fetchone()
+        return found[0] if found else None
+
+    def close(self) -> None:
+        if self._index:
+            self._index.close()
+
+    def _orders(self) -> Iterator[tuple[str, str]]:
+        for path in self.paths:
+            with Source(path) as source:
+                for record in chain.from_iterable(records for _, records in _runs(source)):
+                    with suppress(msgspec.MsgspecError, UnicodeError, RecursionError):
+                        for order_id, user_id in shopify.buyers(record):
+                            if user_id is not None:
+                                yield str(order_id), str(user_id)

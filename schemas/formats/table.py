@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Final, NamedTuple
@@ -25,13 +26,14 @@ class Row(NamedTuple):
     problem: str | None = None
 
 
+@lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     """A name without what people type differently.
 
     >>> plain(" User-ID "), plain("userId"), plain("Body (HTML)")
     ('userid', 'userid', 'bodyhtml')
     """
-    return "".join(filter(str.isalnum, name.lower()))
+    return "".join(filter(str.isalnum, name[:200].lower()))
 
 
 class Table:
@@ -67,7 +69,8 @@ class Table:
         return next((header.index(name) for name in map(plain, names) if name in header), None)
 
     def __iter__(self) -> Iterator[list[str]]:
-        for self.line, cells, problem in self.rows():
+        for line, cells, problem in self.rows():
+            self.line = line
             if problem or not is_text("".join(cells)):
                 problem = problem or "The row is not UTF-8. Save the file as CSV UTF-8."
                 raise AislewiseError(f"{self.name}, line {self.line}: {problem}")
@@ -75,7 +78,8 @@ class Table:
 
     def rows(self) -> Iterator[Row]:
         """Every row but the empty ones and repeats of the header."""
-        width, first_name = len(self.header), self.header[0]
+        header = self.header.copy()
+        width, last_name = len(header), header[-1]
         for row in self._records():
             line, cells, problem = row
             if problem:
@@ -86,9 +90,7 @@ class Table:
             tidy = list(map(str.strip, cells))
             if len(tidy) != width:
                 yield self._misfit(line, self.delimiter.join(cells))
-            elif any(tidy) and (
-                tidy[0].lstrip("\ufeff") != first_name or tidy[1:] != self.header[1:]
-            ):
+            elif any(tidy) and not (tidy[-1] == last_name and _repeats(tidy, header)):
                 yield Row(line, tidy)
 
     def _numbered_lines(self) -> Iterator[tuple[int, str]]:
@@ -178,6 +180,11 @@ def read_table(path: Path, known: Collection[str] = (), encoding: str = "utf-8-s
 def is_text(text: str) -> bool:
     """False if some of the bytes that it was read from were not of the file's encoding."""
     return text.isascii() or not re.search("[\udc80-\udcff]", text)
+
+
+def _repeats(cells: list[str], header: list[str]) -> bool:
+    """Files that were joined end to end each bring their header, and maybe a byte-order mark."""
+    return len(header) > 1 and [cells[0].lstrip("\ufeff"), *cells[1:]] == header
 
 
 def _reader(lines: Iterator[str], delimiter: str, strict: bool) -> Iterator[list[str]]:

@@ -15,7 +15,7 @@ Field = Literal[
     "order_id", "quantity", "gift", "status",
     "gender", "user_gender", "first_name", "name", "birth_year", "shops_for", "consent",
     "item_id", "product_id", "sku", "variant_ids",
-    "title", "description", "category", "item_gender", "age_group",
+    "title", "description", "category", "tags", "item_gender", "age_group",
     "tag", "author", "reason", "expires",
     "request_id", "items", "limit", "context_item_id",
 ]  # fmt: skip

@@ -1,0 +1,92 @@
+"""JSON that isn't one record a line: an indented object, a list, or an API's wrapper of a list."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterator
+from typing import Final
+
+from aislewise.schemas.errors import AislewiseError
+from aislewise.schemas.formats.source import BOM, RECORD_BYTES, Source
+
+_WRAPPER: Final = r'\{\s*"(orders|refunds|customers|products|users|data|results)"\s*:\s*\['
+_OPENING: Final = re.compile(rf"\[|{_WRAPPER}")
+_DOCUMENT: Final = re.compile(rf"\s*(\[\s*(\{{|\]\s*$)|{_WRAPPER}|\{{[ \t\r]*\n)".encode())
+_BETWEEN: Final = re.compile(r"[\s,]*")
+_decode_start: Final = json.JSONDecoder(strict=False).raw_decode
+
+
+def is_document(head: bytes) -> bool:
+    head = head.removeprefix(BOM).lstrip()
+    if _DOCUMENT.match(head):
+        return True
+    try:
+        text = head.decode(errors="replace")
+        return text.startswith("{") and "\n" in text[: _decode_start(text)[1]]
+    except (ValueError, RecursionError):
+        return False
+
+
+def records(source: Source) -> Iterator[list[tuple[int, bytes]]]:
+    """Runs of records with their lines. Only one block of the file is in memory at a time."""
+    splitter = _Splitter(source.name)
+    decode = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode
+    for block in source.blocks():
+        yield splitter.feed(decode(block))
+        splitter.check(is_last=False)
+    splitter.check(is_last=True)
+
+
+class _Splitter:
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._rest, self._line = "", 1
+        self._opening = ""
+        self._problem = "the list is not closed"
+
+    def feed(self, more: str) -> list[tuple[int, bytes]]:
+        text, at, found = self._rest + more, 0, []
+        while True:
+            start = _BETWEEN.match(text, at).end()  # type: ignore[union-attr]
+            self._line += text.count("\n", at, start)
+            at = start
+            if at == len(text):
+                break
+            try:
+                end, is_record = self._step(text, at)
+            except (ValueError, RecursionError) as error:
+                self._problem = self._describe(error, text, at)
+                break
+            if is_record:
+                found.append((self._line, text[at:end].encode(errors="surrogateescape")))
+            self._line += text.count("\n", at, end)
+            at = end
+        self._rest = text[at:]
+        return found
+
+    def check(self, is_last: bool) -> None:
+        """What didn't parse may just be cut off by the block's end, unless it is too long."""
+        if len(self._rest) > RECORD_BYTES or (is_last and (self._rest or self._opening)):
+            problem = self._problem if self._rest else "the list is not closed"
+            raise AislewiseError(
+                f"{self._name} is not valid JSON from line {self._line} on, or has a record of "
+                f"over {RECORD_BYTES:,} bytes there: {problem}. The rest was not read."
+            )
+
+    def _step(self, text: str, at: int) -> tuple[int, bool]:
+        """The end of the next piece, and whether that is a record or a list's punctuation."""
+        if not self._opening and (opening := _OPENING.match(text, at)):
+            self._opening = text[at]
+            return opening.end(), False
+        if not (self._opening and text[at] == "]"):
+            return _decode_start(text, at)[1], True
+        # Whatever follows a wrapper's list, such as a cursor, is read as the end of an object.
+        stand_in = '{"":['
+        end = 1 if self._opening == "[" else _decode_start(stand_in + text[at:])[1] - len(stand_in)
+        self._opening = ""
+        return at + end, False
+
+    def _describe(self, error: Exception, text: str, at: int) -> str:
+        if isinstance(error, json.JSONDecodeError) and error.doc is text:
+            return f"{error.msg.lower()} (line {self._line + text.count(chr(10), at, error.pos)})"
+        return "it is cut short or nested too deeply"

@@ -1,0 +1,146 @@
+"""Rows of named cells to events, given their kind and the shop's mapping."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, Final
+
+from aislewise.schemas.errors import Unreadable
+from aislewise.schemas.formats import cells
+from aislewise.schemas.formats.columns import CATEGORY_COLUMNS, EVENT_NAMES, KINDS, find_columns
+from aislewise.schemas.formats.commerce import Finding
+from aislewise.schemas.formats.dates import read_expiry, read_time
+from aislewise.schemas.formats.fields import Fields, events_of, levels_of
+from aislewise.schemas.formats.table import plain
+from aislewise.schemas.settings.input import DateOrder, FieldMapping
+
+_IDS: Final = (
+    *("user_id", "anonymous_id", "session_id", "order_id", "request_id"),
+    *("item_id", "product_id", "sku", "context_item_id"),
+)
+READERS: Final[dict[str, Callable[[Any], Any]]] = {
+    **dict.fromkeys(_IDS, cells.read_id),
+    **dict.fromkeys(("items", "variant_ids"), cells.read_ids),
+    **dict.fromkeys(("quantity", "limit"), cells.read_number),
+    **dict.fromkeys(("gift", "consent"), cells.read_answer),
+    "birth_year": cells.read_year,
+    "name": cells.read_given_name,
+    "description": cells.read_prose,
+}
+_EMPTY: Final = frozenset(("", "\\N"))
+_AS_TYPED: Final = frozenset((*_IDS, "client_id", "first_name", "name", "title", "author"))
+_ITEM_COLUMNS: Final = ("item_id", "product_id", "sku")
+_VISITOR_COLUMNS: Final = ("user_id", "anonymous_id", "session_id")
+# Each kind needs one column of each of its groups.
+_NEEDS: Final[dict[str, tuple[tuple[str, ...], ...]]] = {
+    "users": (("user_id",),),
+    "items": (_ITEM_COLUMNS,),
+    "purchases": (_ITEM_COLUMNS, ("user_id", "anonymous_id")),
+    "refunds": (("user_id",), ("order_id", *_ITEM_COLUMNS)),
+    "views": (_ITEM_COLUMNS, _VISITOR_COLUMNS),
+    "overrides": (_ITEM_COLUMNS, ("tag",)),
+    "events": (("type",),),
+}
+# What the same names would mean in another kind of table is left unread.
+_USED: Final = {
+    "user": "user_id anonymous_id gender user_gender first_name name birth_year shops_for consent",
+    "item": """item_id product_id sku variant_ids title description tags gender item_gender
+        age_group category""",
+    "override": "item_id product_id sku tag author reason expires",
+}
+
+
+class RowReader:
+    """Reads rows that have this `header`. Raises Unreadable if it lacks a column that is needed."""
+
+    def __init__(
+        self, header: Sequence[str], kind: str, mapping: FieldMapping, order: DateOrder | None
+    ) -> None:
+        mapped = mapped_columns(header, mapping)
+        self._type: str | None = mapping.type or KINDS[kind]
+        self.columns = find_columns(header, kind, mapped)
+        for group in _NEEDS[kind] if kind != "events" or not self._type else ():
+            if self.columns.keys().isdisjoint(group):
+                raise Unreadable(
+                    f"No column gives the {group[0]} of {kind}. Call one so, or map it "
+                    "(see docs/formats.md)."
+                )
+        if self._type and "type" not in mapped:
+            self.columns.pop("type", None)
+        if self._type != "override" and self._type is not None:
+            self.columns.pop("expires", None)
+        if used := _USED.get(KINDS[kind] or ""):
+            wanted = {"client_id", "ts", *used.split(), *mapped}
+            self.columns = {field: at for field, at in self.columns.items() if field in wanted}
+        free = {plain(name): name for name in header if name not in self.columns.values()}
+        self._clock = free.get("time") if "date" in plain(self.columns.get("ts", "")) else None
+        self._categories = [] if "category" in mapped else _category_columns(free)
+        readers = READERS | {
+            "ts": partial(read_time, order=order),
+            "expires": partial(read_expiry, order=order),
+        }
+        renames = {
+            str(field): {old.casefold(): new for old, new in names.items()}
+            for field, names in mapping.values.items()
+        }
+        self._type_column, self._type_names = self.columns.get("type"), renames.get("type", {})
+        self._plan = [
+            (
+                field,
+                column,
+                _EMPTY if field in _AS_TYPED else _EMPTY | cells.MISSING,
+                renames.get(field),
+                readers.get(field),
+            )
+            for field, column in self.columns.items()
+            if field != "type"
+        ]
+
+    def read(self, row: Mapping[str, Any]) -> list[Finding]:
+        type = self._type
+        if self._type_column and (name := row[self._type_column]) not in ("", None):
+            name = str(self._type_names.get(str(name).casefold(), name))
+            if not (type := EVENT_NAMES.get(plain(name))):
+                return [name or "mapped to nothing"]
+        if type is None:
+            raise Unreadable("The row has no event type.")
+        if self._clock and row[self._clock] and ":" not in str(date := row[self.columns["ts"]]):
+            row = {**row, self.columns["ts"]: f"{date} {row[self._clock]}"}
+        return events_of(type, self._fields(row))
+
+    def _fields(self, row: Mapping[str, Any]) -> Fields:
+        fields = {}
+        for field, column, empty, renames, read in self._plan:
+            value = row[column]
+            if renames:
+                value = renames.get(str(value).casefold(), value)
+            if not (isinstance(value, str) and value in empty):
+                fields[field] = read(value) if read else value
+        for columns, is_dotted in self._categories:
+            if given := [row[column] for column in columns if row[column]]:
+                if len(given) > 1:
+                    fields["category"] = [level for cell in given for level in levels_of(cell)]
+                else:
+                    fields["category"] = str(given[0]).split(".") if is_dotted else given[0]
+                break
+        return fields
+
+
+def mapped_columns(header: Sequence[str], mapping: FieldMapping) -> dict[str, str]:
+    """The mapping's fields, with their columns as the header spells them."""
+    spelled = {plain(column): column for column in header} | {column: column for column in header}
+    mapped = {}
+    for field, path in mapping.fields.items():
+        column = spelled.get(path) or spelled.get(plain(path)) if path else ""
+        if column is None:
+            raise Unreadable(f"The mapping takes {field} from {path!r}, which is not a column.")
+        mapped[str(field)] = column
+    return mapped
+
+
+def _category_columns(free: Mapping[str, str]) -> list[tuple[list[str], bool]]:
+    """Each choice of columns, and whether dots part its levels, as in REES46's category_code."""
+    return [
+        ([free[name] for name in names if name in free], names == ("categorycode",))
+        for names in CATEGORY_COLUMNS
+        if names[0] in free
+    ]
