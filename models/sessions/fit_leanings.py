@@ -19,7 +19,7 @@ _SPREADS: Final = (0.02, 0.1, 0.2, 0.4, 0.8, 1.6)
 _FIRST_SPREAD: Final = 2
 _RHYTHM_SPREAD: Final = 0.1
 # There are few top categories and they differ the most.
-_TOP_FACTOR: Final = 2
+_TOP_FACTOR: Final = 4
 _DEEPEST: Final = 8
 _TUNING_SESSIONS: Final = 30_000
 # The day's rhythm is two smooth waves, as 24 free leanings would follow noise.

@@ -20,7 +20,7 @@ class SessionOptions(Struct, frozen=True, forbid_unknown_fields=True):
     window: Annotated[int, Meta(ge=1, le=MAX_REACH + 1)] | None = None
 
     # The leanings only.
-    neighbour_weight: Annotated[float, Meta(gt=0, le=1)] = 0.25
+    neighbour_weight: Annotated[float, Meta(gt=0, le=1)] = 0.2
 
     # The paper only.
     unigrams: bool = True
