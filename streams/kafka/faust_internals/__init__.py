@@ -1,1 +1,4 @@
-"""Every use of Faust's and aiokafka's private API."""
+"""Every use that a worker makes of the private parts of Faust and aiokafka, with its reason.
+
+Both are pinned to one version. The tests in tests/worker cover each of these modules.
+"""

@@ -1,0 +1,107 @@
+"""The Faust app: which agent reads what, and where its results go.
+
+    agent           reads                     table      writes
+    intake-TOPIC    one input topic                      shoppers, items, dead-letters
+    shoppers        shoppers-repartition      shoppers   shoppers, items, clients, user-tags,
+                                                         session-tags, filtered-recommendations
+    items           items-repartition         items      clients, item-tags, shelf
+    clients         clients-repartition       clients    balance, drift
+
+Each table has a changelog topic. Every worker also follows shelf, balance and models
+(broadcasts.py). An agent is called once a turn, with all that was fetched for it (term.py), and
+adds its results to that turn, which is then committed whole (commit.py).
+"""
+
+from collections.abc import AsyncIterable, Iterable
+from pathlib import Path
+from typing import Any
+
+from aislewise.schemas.batch import Batch, Origin
+from aislewise.schemas.records import unpack
+from aislewise.schemas.settings import Settings
+from aislewise.streams.context import Context
+from aislewise.streams.kafka.connection import client_options
+from aislewise.streams.kafka.faust_internals.batch_app import BatchApp, Delivery
+from aislewise.streams.kafka.faust_internals.reader import Fetch
+from aislewise.streams.kafka.reading import to_batches
+from aislewise.streams.kafka.tables import StageTable
+from aislewise.streams.kafka.topics import Topics
+from aislewise.streams.kafka.turn import Turn
+from aislewise.streams.stages.intake import Intake
+from aislewise.streams.topology import STAGES
+
+Turns = AsyncIterable[Delivery[Turn]]
+
+
+def build_app(broker: str, folder: Path, context: Context) -> BatchApp:
+    settings, topics = context.settings, Topics(context.settings)
+    options = client_options(broker, settings)
+    app = BatchApp(topics.group_id, folder, options, settings.kafka.session_timeout_seconds)
+    for topic, role in topics.roles.items():
+        agent: Any = _intake_agent(context, topic, role)
+        app.agent(app.batch_topic(topic), name=f"intake-{topic}")(agent)
+    for stage in STAGES:
+        changelog = app.batch_topic(topics.changelogs[stage])
+        table = StageTable(app, name=stage, changelog_topic=changelog, beacon=app.tables.beacon)
+        app.tables.add(table)
+        agent = _stage_agent(table, topics.repartitions[stage])
+        app.agent(app.batch_topic(topics.repartitions[stage]), name=stage)(agent)
+    return app
+
+
+def _intake_agent(context: Context, topic: str, role: str | None) -> object:
+    intake = Intake(context)
+
+    async def agent(deliveries: Turns) -> None:
+        async for delivery in deliveries:
+            with delivery as turn:
+                _take_in(turn, intake, _batches(turn.fetches.pop(topic), role, context.settings))
+
+    return agent
+
+
+def _stage_agent(table: StageTable, topic: str) -> object:
+    async def agent(deliveries: Turns) -> None:
+        async for delivery in deliveries:
+            with delivery as turn:
+                _step(turn, table, turn.fetches.pop(topic, []))
+
+    return agent
+
+
+def _take_in(turn: Turn, intake: Intake, batches: Iterable[Batch]) -> None:
+    for batch in batches:
+        turn.skipped += sum(batch.skipped.values())
+        turn.add(intake.process(batch))
+
+
+def _step(turn: Turn, table: StageTable, fetches: list[Fetch]) -> None:
+    """One step for each of a stage's partitions: its records if it has any, else a chore."""
+    messages = {fetch.partition.partition: fetch.values for fetch in fetches}
+    for number, partition in table.owned.items():
+        place = table.name, number
+        records = [record for message in messages.get(number, ()) for record in unpack(message)]
+        records += turn.handed.pop(place, ())
+        with partition.guarded():
+            if records:
+                turn.add(turn.stages[place].process(records), place)
+            elif place in turn.chores:
+                turn.add(turn.stages[place].do_chores(), place)
+
+
+def _batches(fetches: list[Fetch], role: str | None, settings: Settings) -> Iterable[Batch]:
+    while fetches:
+        partition, records, values, *_ = fetches.pop()
+        origin = Origin(topic=partition.topic, partition=partition.partition, role=role)
+        if records and settings.input.topics:
+            yield from to_batches(records, origin, settings)
+        elif records:
+            # Native events need no look at their headers.
+            first, last = records[0].offset, records[-1].offset
+            gapless = last - first + 1 == len(records)
+            yield Batch(
+                origin,
+                values if all(values) else [value or b"" for value in values],
+                range(first, last + 1) if gapless else [record.offset for record in records],
+                [record.timestamp for record in records],
+            )

@@ -1,0 +1,69 @@
+"""The partitions that a worker owns, and which table keeps each one's offset."""
+
+import logging
+from collections.abc import Collection, Mapping
+
+from aiokafka import TopicPartition
+
+from aislewise.streams.kafka import metrics
+from aislewise.streams.kafka.tables import OFFSETS_KEY, TablePartition, versioned
+from aislewise.streams.kafka.topics import STAGE_NAMES, Topics
+from aislewise.streams.kafka.turn import Place
+
+log = logging.getLogger(__name__)
+
+
+class Holdings:
+    """Offsets are kept in the tables because the group's own expire after seven idle days.
+
+    They are filed by topic id, so a topic that is made anew is read from its beginning.
+    """
+
+    def __init__(
+        self,
+        topics: Topics,
+        partitions: int,
+        assigned: Collection[TopicPartition],
+        tables: Mapping[Place, TablePartition],
+        topic_ids: Mapping[str, str],
+    ) -> None:
+        self.tables, self.topic_ids = tables, topic_ids
+        self._offsets = {place: table.offsets(partitions) for place, table in tables.items()}
+        self.inputs = sorted(each for each in assigned if each.topic in topics.roles)
+        self.routed = {
+            TopicPartition(topics.repartitions[stage], number): (stage, number)
+            for stage, number in tables
+        }
+        self._keepers = self.routed | {
+            each: (STAGE_NAMES[0], each.partition % partitions) for each in self.inputs
+        }
+
+    def positions(self) -> dict[TopicPartition, int]:
+        return {each: self._stored(each) or 0 for each in self._keepers}
+
+    def resume_points(
+        self, starts: Mapping[TopicPartition, int], ends: Mapping[TopicPartition, int]
+    ) -> dict[TopicPartition, int]:
+        points = {}
+        for each in self._keepers:
+            stored, start, end = self._stored(each), starts[each], ends[each]
+            if stored is not None and stored < start:
+                log.error("%s-%d: %d records were deleted unread.", *each, start - stored)
+                metrics.EXPIRED.inc(start - stored)
+            elif stored is not None and stored > end:
+                log.error("%s-%d has lost the %d records read last.", *each, stored - end)
+            points[each] = start if stored is None else min(max(stored, start), end)
+        return points
+
+    def advance(self, positions: Mapping[TopicPartition, int]) -> dict[Place, tuple[bytes, bytes]]:
+        """The entries that record these positions."""
+        for each, offset in positions.items():
+            self._offsets[self._keepers[each]].next_offsets[self._name(each)] = offset
+        places = {self._keepers[each] for each in positions}
+        return {place: (OFFSETS_KEY, versioned(self._offsets[place])) for place in places}
+
+    def _stored(self, partition: TopicPartition) -> int | None:
+        return self._offsets[self._keepers[partition]].next_offsets.get(self._name(partition))
+
+    def _name(self, partition: TopicPartition) -> str:
+        return f"{self.topic_ids[partition.topic]}/{partition.partition}"

@@ -1,0 +1,171 @@
+"""A stage's Faust table: a RocksDB database for each partition, and a changelog behind it.
+
+The changelog is the truth. A database is a copy of it up to a known offset, and can always be
+thrown away.
+"""
+
+import logging
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, Final, TypeVar
+
+import faust
+from aiokafka import TopicPartition
+from faust.types import TP
+from msgspec import Struct, msgpack
+
+from aislewise.schemas.errors import AislewiseError
+from aislewise.schemas.records import FORMAT_VERSION, check_version
+from aislewise.streams.kafka import metrics
+from aislewise.streams.rocks import RocksStore
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+OFFSETS_KEY: Final = b"\0offsets"
+_COPY_KEY: Final = b"\0copy"
+
+
+class Offsets(Struct):
+    """How far the table has read, by topic id and partition. It goes through the changelog."""
+
+    partitions: int
+    next_offsets: dict[str, int] = {}
+
+
+class Copy(Struct):
+    """Which changelog the database is a copy of, up to where, and when that was all of it."""
+
+    topic_id: str
+    next_offset: int
+    complete_at: int
+
+
+class StateWiped(Exception):
+    """A database proved damaged and is gone. The worker has to restore it."""
+
+
+def versioned(value: Struct) -> bytes:
+    return bytes([FORMAT_VERSION]) + msgpack.encode(value)
+
+
+class TablePartition:
+    def __init__(self, folder: Path, changelog: TopicPartition) -> None:
+        self.changelog = changelog
+        self._folder = folder
+        self._store: RocksStore | None = None
+        self.copy: Copy | None = None
+
+    @property
+    def store(self) -> RocksStore:
+        if self._store is None:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            self._store = RocksStore(self._folder)
+        return self._store
+
+    def open(self) -> None:
+        with suppress(StateWiped), self.guarded():
+            self.copy = self._read(_COPY_KEY, Copy)
+            if self.copy is None and self.store.scan(b"", 1):
+                self.wipe("damaged", "it doesn't say what it is a copy of")
+
+    def close(self) -> None:
+        store, self._store = self._store, None
+        # A database that has failed fails again here, and the changelog has all that it lacks.
+        with suppress(Exception):
+            if store:
+                store.close()
+
+    def wipe(self, reason: str, explanation: str) -> None:
+        log.warning("Discarding %s to restore it from Kafka: %s.", self._folder, explanation)
+        metrics.WIPES.labels(reason).inc()
+        self.close()
+        remove(self._folder)
+        self.copy = None
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        """For any use of the store, since RocksDB finds a damaged block only on reading it."""
+        try:
+            yield
+        except Exception as error:
+            # rocksdict raises plain Exception, with RocksDB's status as its text.
+            if type(error) is not Exception:
+                raise
+            if str(error).startswith("IO error") and "No such file" not in str(error):
+                raise AislewiseError(f"Can't use the state in {self._folder}: {error}") from None
+            self.wipe("damaged", str(error))
+            raise StateWiped(self._folder) from None
+
+    def write(self, changes: dict[bytes, bytes | None], copy: Copy) -> None:
+        """Store committed changes together with the changelog offset that they lead up to."""
+        changes[_COPY_KEY] = versioned(copy)
+        with self.guarded():
+            self.store.write(changes)
+        self.copy = copy
+
+    def offsets(self, partitions: int) -> Offsets:
+        with self.guarded():
+            offsets = self._read(OFFSETS_KEY, Offsets) or Offsets(partitions)
+        if offsets.partitions != partitions:
+            raise AislewiseError(
+                f"{self.changelog.topic} has {partitions} partitions, but its state was divided "
+                f"among {offsets.partitions}. That can't change: use a new prefix."
+            )
+        return offsets
+
+    def _read(self, key: bytes, kind: type[T]) -> T | None:
+        if stored := self.store.get_many([key])[0]:
+            check_version(stored[0], f"The state of {self.changelog.topic}")
+            return msgpack.decode(stored[1:], type=kind)
+        return None
+
+
+def remove(folder: Path) -> None:
+    """A crash halfway must not leave part of a database under its own name."""
+    if folder.exists():
+        discarded = folder.with_suffix(".discarded")
+        shutil.rmtree(discarded, ignore_errors=True)
+        shutil.rmtree(folder.rename(discarded))
+
+
+class StageTable(faust.Table[bytes, bytes]):
+    """Stages read and write it a batch at a time, through `owned`, not key by key."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.owned: Mapping[int, TablePartition] = {}
+
+    async def on_start(self) -> None:
+        """Faust's own store isn't started: it writes before the commit, and never rolls back."""
+
+    async def on_rebalance(
+        self, assigned: set[TP], revoked: set[TP], newly_assigned: set[TP], generation_id: int = 0
+    ) -> None:
+        topic = self.changelog_topic_name
+        numbers = sorted(each.partition for each in assigned if each.topic == topic)
+        for number in self.owned.keys() - numbers:
+            self.owned[number].close()
+        self.owned = {
+            number: self.owned.get(number)
+            or TablePartition(self._folder / str(number), TopicPartition(topic, number))
+            for number in numbers
+        }
+
+    async def on_stop(self) -> None:
+        for partition in self.owned.values():
+            partition.close()
+
+    def remove_unowned(self) -> None:
+        """Such a copy no longer hears of erasures."""
+        owned = set(map(str, self.owned))
+        for folder in list(self._folder.glob("*")):
+            if folder.name not in owned:
+                remove(folder)
+
+    @property
+    def _folder(self) -> Path:
+        return self.app.conf.tabledir / self.name

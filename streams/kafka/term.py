@@ -1,0 +1,199 @@
+"""A term: a worker's run on one assignment, from taking it over until a rebalance or a failure."""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Final
+
+from aiokafka import TopicPartition
+
+from aislewise.streams.context import Context
+from aislewise.streams.kafka import metrics
+from aislewise.streams.kafka.broadcasts import Broadcasts
+from aislewise.streams.kafka.commit import commit
+from aislewise.streams.kafka.faust_internals.batch_app import BatchApp
+from aislewise.streams.kafka.faust_internals.brokers import Brokers
+from aislewise.streams.kafka.faust_internals.reader import Fetch, Reader
+from aislewise.streams.kafka.faust_internals.transactions import Membership, Transactions
+from aislewise.streams.kafka.health import Health
+from aislewise.streams.kafka.holdings import Holdings
+from aislewise.streams.kafka.restore import restore
+from aislewise.streams.kafka.tables import StageTable
+from aislewise.streams.kafka.topics import Topics
+from aislewise.streams.kafka.turn import Place, Turn
+from aislewise.streams.stage import Stage
+from aislewise.streams.topology import STAGES
+
+log = logging.getLogger(__name__)
+
+# The most that one turn takes from a backlog: about 80,000 events.
+TURN_BYTES: Final = 16 * 2**20
+# Packed records take up this much more once they are objects than JSON does.
+_DENSITY: Final = 4
+# Under a steady trickle, turns begin this far apart. The first after a lull begins at once.
+_SPACING_SECONDS: Final = 0.04
+_IDLE_POLL_SECONDS: Final = 0.2
+# Under load, one more chore is done for each so many seconds that the last turn took.
+_SECONDS_PER_CHORE: Final = 0.1
+_KEEP_UNOWNED_SECONDS: Final = 600
+
+
+@dataclass
+class Workplace:
+    """What lasts from one term to the next."""
+
+    app: BatchApp
+    context: Context
+    topics: Topics
+    # Each topic's number of partitions.
+    counts: Mapping[str, int]
+    broadcasts: Broadcasts
+    health: Health
+
+    @property
+    def tables(self) -> list[StageTable]:
+        return [table for table in self.app.tables.values() if isinstance(table, StageTable)]
+
+
+class Term:
+    def __init__(
+        self, place: Workplace, membership: Membership, assigned: Collection[TopicPartition]
+    ) -> None:
+        self._at, self._membership, self._assigned = place, membership, assigned
+        self._numbers = list(place.tables[0].owned)
+        self._stages: dict[Place, Stage] = {}
+        self._names = {name: role or name for name, role in place.topics.roles.items()}
+        # Held through a turn, so that a rebalance can let it finish.
+        self.in_turn = asyncio.Lock()
+
+    async def run(self) -> None:
+        """Never returns. It may be cancelled at any point, as the process may be killed at any."""
+        async with Brokers(self._at.app.client_options) as brokers:
+            await self._take_over(brokers)
+            with Reader(brokers) as self._reader:
+                await self._catch_up(brokers)
+                log.info("Ready, with partitions %s.", self._numbers)
+                await self._work()
+
+    async def _take_over(self, brokers: Brokers) -> None:
+        at = self._at
+        timeout = at.context.settings.kafka.transaction_timeout_seconds
+        self._transactions = Transactions(brokers, self._membership, timeout)
+        if self._numbers:
+            ids = [at.topics.scoped(f"worker-{number}") for number in self._numbers]
+            await self._transactions.take_over(ids)
+        topic_ids = await brokers.topic_ids(at.topics.of_workers)
+        tables = {(table.name, n): own for table in at.tables for n, own in table.owned.items()}
+        await restore(brokers, tables.values(), topic_ids, at.health.note_progress)
+        partitions = at.context.partitions
+        self._holdings = Holdings(at.topics, partitions, self._assigned, tables, topic_ids)
+
+    async def _catch_up(self, brokers: Brokers) -> None:
+        """Read the broadcasts, and then what waits for each stage, from the last to the first.
+
+        After that no record that is handed over in memory can overtake one in a topic.
+        """
+        at, holdings = self._at, self._holdings
+        self._followed = [p for topic in at.broadcasts.topics for p in brokers.partitions(topic)]
+        sources = [*self._followed, *holdings.routed, *holdings.inputs]
+        starts, ends = await brokers.starts(sources), await brokers.ends(sources)
+        await self._read_up_to(ends, at.broadcasts.resume_points(starts, ends, holdings.topic_ids))
+        for (stage, number), table in holdings.tables.items():
+            with table.guarded():
+                self._stages[stage, number] = STAGES[stage](at.context, table.store, number)
+        points = holdings.resume_points(starts, ends)
+        for stage in reversed(STAGES):
+            own = [each for each, place in holdings.routed.items() if place[0] == stage]
+            await self._read_up_to(ends, {each: points[each] for each in own})
+        self._reader.add({each: points[each] for each in holdings.inputs})
+
+    async def _read_up_to(
+        self, ends: Mapping[TopicPartition, int], points: Mapping[TopicPartition, int]
+    ) -> None:
+        self._reader.add(points)
+        while self._reader.remaining({each: ends[each] for each in points}):
+            await self._reader.poll(_IDLE_POLL_SECONDS)
+            await self._turn(self._take())
+
+    async def _work(self) -> None:
+        tidy_at = time.monotonic() + _KEEP_UNOWNED_SECONDS
+        while True:
+            self._report()
+            due = [place for place, stage in self._stages.items() if stage.has_chores()]
+            await self._reader.poll(0.002 if due else _IDLE_POLL_SECONDS)
+            self._at.broadcasts.models.check_file()
+            began = time.monotonic()
+            if fetches := self._take():
+                await self._turn(fetches)
+                due = due[: 1 + int((time.monotonic() - began) / _SECONDS_PER_CHORE)]
+            if due:
+                await self._turn([], due)
+            self._at.health.note_progress()
+            if began > tidy_at:
+                tidy_at = float("inf")
+                for table in self._at.tables:
+                    table.remove_unowned()
+            if fetches and (rest := began + _SPACING_SECONDS - time.monotonic()) > 0:
+                await asyncio.sleep(rest)
+
+    def _take(self) -> list[Fetch]:
+        """What other stages sent comes first, so that input is held back while they are behind."""
+        reader = self._reader
+        if followed := reader.take(self._followed, TURN_BYTES):
+            self._at.broadcasts.follow(followed)
+            self._at.health.note_progress()
+        routed = reader.take(self._holdings.routed, TURN_BYTES // _DENSITY)
+        left = TURN_BYTES - _DENSITY * sum(fetch.size for fetch in routed)
+        inputs = reader.take(self._holdings.inputs, max(left, TURN_BYTES // 8))
+        reader.fetch_ahead()
+        return routed + inputs
+
+    async def _turn(self, fetches: list[Fetch], chores: Collection[Place] = ()) -> None:
+        if not fetches and not chores:
+            return
+        at = self._at
+        turn = Turn(at.topics, at.counts, self._stages)
+        turn.chores = chores
+        # Those that have had a chore go to the back of the queue.
+        self._stages |= {place: self._stages.pop(place) for place in chores}
+        positions = {fetch.partition: fetch.next_offset for fetch in fetches}
+        taken: Counter[str] = Counter()
+        while fetches:
+            topic = fetches[-1].partition.topic
+            taken[topic] += len(fetches[-1].records)
+            turn.fetches[topic].append(fetches.pop())
+        async with self.in_turn:
+            await self._call_agents(turn)
+            compression = at.context.settings.kafka.compression
+            await commit(turn, positions, self._holdings, self._transactions, compression)
+        self._count(turn, taken)
+        at.health.note_progress()
+
+    async def _call_agents(self, turn: Turn) -> None:
+        app, topics = self._at.app, self._at.topics
+        for topic in [topic for topic in topics.roles if topic in turn.fetches]:
+            await app.deliver(turn.fetches[topic][0].partition, turn)
+        for stage in STAGES:
+            if turn.concerns(stage):
+                partition = TopicPartition(topics.repartitions[stage], self._numbers[0])
+                await app.deliver(partition, turn)
+
+    def _count(self, turn: Turn, taken: Counter[str]) -> None:
+        for topic in taken.keys() & self._names:
+            metrics.EVENTS.labels(self._names[topic]).inc(taken[topic])
+        for kind, count in turn.outputs.items():
+            metrics.OUTPUTS.labels(kind).inc(count)
+        metrics.DEAD_LETTERS.inc(turn.outputs["dead-letters"])
+        metrics.SKIPPED.inc(turn.skipped)
+
+    def _report(self) -> None:
+        owed = sum(stage.has_chores(hurry=True) for stage in self._stages.values())
+        self._at.health.note_ready(self._numbers, owed, self._reader.positions())
+        lags: Counter[str] = Counter()
+        for (topic, _), lag in self._reader.lags().items():
+            lags[topic] += lag
+        for topic, lag in lags.items():
+            metrics.LAG.labels(self._names.get(topic, topic)).set(lag)

@@ -1,0 +1,71 @@
+"""One turn of a worker: the records that it took, and all that the stages made of them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
+from typing import Any, Final
+
+from aiokafka import TopicPartition
+from msgspec import json
+
+from aislewise.schemas.keys import partition_of
+from aislewise.schemas.records import pack
+from aislewise.streams.kafka.faust_internals.reader import Fetch
+from aislewise.streams.kafka.topics import Topics
+from aislewise.streams.stage import Effects, Stage
+from aislewise.streams.topology import STAGES
+
+# A stage's name and a partition.
+Place = tuple[str, int]
+Messages = list[tuple[bytes | None, bytes | None]]
+
+_ORDER: Final = {stage: index for index, stage in enumerate(STAGES)}
+_encode: Final = json.Encoder().encode
+
+
+class Turn:
+    """Each stage partition takes at most one step in a turn, in the order of `STAGES`.
+
+    So a step always reads committed state, and records for a later stage of this worker can be
+    handed over in memory. All others go through the stage's topic.
+    """
+
+    def __init__(
+        self, topics: Topics, counts: Mapping[str, int], stages: Mapping[Place, Stage]
+    ) -> None:
+        self._topics, self._counts = topics, counts
+        self.stages = stages
+        self.fetches: defaultdict[str, list[Fetch]] = defaultdict(list)
+        self.chores: Collection[Place] = ()
+        self.handed: defaultdict[Place, list[Any]] = defaultdict(list)
+        self.changes: defaultdict[Place, dict[bytes, bytes | None]] = defaultdict(dict)
+        self.messages: defaultdict[TopicPartition, Messages] = defaultdict(list)
+        self.outputs: Counter[str] = Counter()
+        self.skipped = 0
+
+    def concerns(self, stage: str) -> bool:
+        fetched = self._topics.repartitions[stage] in self.fetches
+        return fetched or any(name == stage for name, _ in (*self.handed, *self.chores))
+
+    def add(self, effects: Effects, source: Place | None = None) -> None:
+        """Take in a step of a stage partition or, with no `source`, of intake."""
+        if source and effects.changes:
+            self.changes[source] = effects.changes
+        after = _ORDER[source[0]] if source else -1
+        for place, records in effects.routed.items():
+            stage, number = place
+            if place in self.stages and _ORDER[stage] > after:
+                self.handed[place] += records
+            elif records:
+                partition = TopicPartition(self._topics.repartitions[stage], number)
+                self.messages[partition] += [(None, message) for message in pack(records)]
+        for kind, outputs in effects.outputs.items():
+            self.outputs[kind] += len(outputs)
+            self._publish(self._topics.outputs[kind], outputs)
+
+    def _publish(self, topic: str, outputs: list[tuple[bytes, Any]]) -> None:
+        count = self._counts[topic]
+        divided: defaultdict[int, Messages] = defaultdict(list)
+        for key, value in outputs:
+            divided[partition_of(key, count)].append((key, value and _encode(value)))
+        for number, messages in divided.items():
+            self.messages[TopicPartition(topic, number)] += messages
