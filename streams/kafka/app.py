@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from aislewise.schemas.batch import Batch, Origin
+from aislewise.schemas.formats.topics import topic_format
 from aislewise.schemas.records import unpack
 from aislewise.schemas.settings import Settings
 from aislewise.streams.context import Context
@@ -38,6 +39,8 @@ def build_app(broker: str, folder: Path, context: Context) -> BatchApp:
     options = client_options(broker, settings)
     app = BatchApp(topics.group_id, folder, options, settings.kafka.session_timeout_seconds)
     for topic, role in topics.roles.items():
+        # An unknown format stops the start, not the stream.
+        topic_format(role, settings)
         agent: Any = _intake_agent(context, topic, role)
         app.agent(app.batch_topic(topic), name=f"intake-{topic}")(agent)
     for stage in STAGES:

@@ -19,7 +19,7 @@ from msgspec import Struct, msgpack
 from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.records import FORMAT_VERSION, check_version
 from aislewise.streams.kafka import metrics
-from aislewise.streams.rocks import RocksStore
+from aislewise.streams.rocks import RocksStore, StateDamaged
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +75,7 @@ class TablePartition:
     def close(self) -> None:
         store, self._store = self._store, None
         # A database that has failed fails again here, and the changelog has all that it lacks.
-        with suppress(Exception):
+        with suppress(AislewiseError):
             if store:
                 store.close()
 
@@ -91,13 +91,8 @@ class TablePartition:
         """For any use of the store, since RocksDB finds a damaged block only on reading it."""
         try:
             yield
-        except Exception as error:
-            # rocksdict raises plain Exception, with RocksDB's status as its text.
-            if type(error) is not Exception:
-                raise
-            if str(error).startswith("IO error") and "No such file" not in str(error):
-                raise AislewiseError(f"Can't use the state in {self._folder}: {error}") from None
-            self.wipe("damaged", str(error))
+        except StateDamaged as damage:
+            self.wipe("damaged", str(damage))
             raise StateWiped(self._folder) from None
 
     def write(self, changes: dict[bytes, bytes | None], copy: Copy) -> None:

@@ -5,7 +5,7 @@ import gc
 import logging
 import signal
 import threading
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Final
 
@@ -23,7 +23,7 @@ from aislewise.streams.kafka.health import Health, serving
 from aislewise.streams.kafka.tables import StateWiped
 from aislewise.streams.kafka.term import Term, Workplace
 from aislewise.streams.kafka.topics import Topics, ensure_topics
-from aislewise.streams.state_folder import StateFolder
+from aislewise.streams.state_folder import claim_folder
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ def run_worker(
 ) -> None:
     """Return after SIGTERM or SIGINT, and raise whatever else ends the worker."""
     health = Health()
-    with closing(StateFolder(state, "worker")), serving(health, host, port) as url:
+    with claim_folder(state, "worker"), serving(health, host, port) as url:
         (state / URL_FILE).write_text(url)
         log.info("Health and metrics are at %s.", url)
         threading.Thread(target=health.watch, daemon=True).start()
