@@ -31,7 +31,8 @@ _HISTORY_DAYS: Final = 90
 class Topics:
     """The names in use. Dictionaries are keyed by the name without its prefix, or by stage.
 
-    Inputs may share a topic. `roles` gives each input topic's key, or None for a shared one.
+    `roles` gives each input topic's key in `INPUT_TOPICS`. Inputs may share a topic: its role is
+    then one that names a vendor's format, or else None, so that no type goes without saying.
     """
 
     def __init__(self, settings: Settings) -> None:
@@ -43,8 +44,7 @@ class Topics:
         self.repartitions = {stage: self._name(f"{stage}-repartition") for stage in STAGE_NAMES}
         self.changelogs = {stage: self._name(f"{stage}-changelog") for stage in STAGE_NAMES}
         self.staged = [*self.repartitions.values(), *self.changelogs.values()]
-        uses = Counter(self.inputs.values())
-        self.roles = {name: role if uses[name] == 1 else None for role, name in self.inputs.items()}
+        self.roles = {name: self._role(name) for name in self.inputs.values()}
         self.of_workers = [*self.roles, *self.outputs.values(), *self.staged, self.models]
         self.group_id = self.scoped("workers")
         # Also how long a tombstone is kept: local state that is older may have missed one.
@@ -59,6 +59,14 @@ class Topics:
 
     def _name(self, kind: str) -> str:
         return getattr(self._settings.topics, kind.replace("-", "_")) or self.scoped(kind)
+
+    def _role(self, name: str) -> str | None:
+        roles = [role for role, own in self.inputs.items() if own == name]
+        formats = {f: role for role, f in self._settings.input.topics.items() if role in roles}
+        if len(formats) > 1:
+            raise AislewiseError(f"Bad setting (input): the topic {name} has two formats.")
+        formats.pop("native", None)
+        return roles[0] if len(roles) == 1 else next(iter(formats.values()), None)
 
     def config(self, name: str) -> dict[str, str]:
         """What a topic is created with."""

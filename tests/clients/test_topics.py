@@ -43,6 +43,15 @@ def test_only_inputs_may_share_a_topic():
         Topics(load_settings(environ=shared | {"AISLEWISE_TOPICS_DEAD_LETTERS": "events"}))
 
 
+def test_a_shared_topic_keeps_its_vendors_format(tmp_path):
+    config = tmp_path / "shop.toml"
+    config.write_text('[topics]\nbrowse = "all"\nusers = "all"\n[input.topics]\nusers = "segment"')
+    assert Topics(load_settings(config)).roles["all"] == "users"
+    config.write_text(config.read_text() + '\nbrowse = "ga4"')
+    with pytest.raises(AislewiseError, match="two formats"):
+        Topics(load_settings(config))
+
+
 def test_a_name_that_kafka_would_refuse_is_refused_with_its_setting():
     with pytest.raises(AislewiseError, match="browse"):
         load_settings(environ={"AISLEWISE_TOPICS_BROWSE": "page views"})
