@@ -1,5 +1,6 @@
 """Event times, as epoch milliseconds."""
 
+import time
 from datetime import UTC, datetime, timedelta
 from typing import Final
 
@@ -12,12 +13,18 @@ _YEAR_10000: Final = 253_402_300_800_000
 _EPOCH: Final = datetime(1970, 1, 1, tzinfo=UTC)
 
 
+def now() -> int:
+    return time.time_ns() // 1_000_000
+
+
 def parse_time(value: int | float | str) -> int:
     """Read ISO 8601 (UTC unless it says otherwise), epoch seconds or epoch milliseconds.
 
     >>> parse_time("1970-01-02T01:00:00+01:00"), parse_time(86400), parse_time("86400.5")
     (86400000, 86400000, 86400500)
     """
+    if type(value) is int and _FIRST_MILLISECOND <= value < _YEAR_10000:
+        return value
     number = _parse_text(value) if isinstance(value, str) else value
     if isinstance(number, datetime):
         millis: float = (number if number.tzinfo else number.replace(tzinfo=UTC)).timestamp() * 1e3

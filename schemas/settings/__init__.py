@@ -51,7 +51,9 @@ def load_settings(path: Path | None = None, environ: Mapping[str, str] = os.envi
     }
     sections = {
         name: _convert(
-            tables[name] | _variables(kind, f"AISLEWISE_{name.upper()}_", environ), kind, name
+            _beside(folder, tables[name]) | _variables(kind, f"AISLEWISE_{name.upper()}_", environ),
+            kind,
+            name,
         )
         for name, kind in _SECTIONS.items()
     }
@@ -71,13 +73,15 @@ def _table(value: Any, name: str) -> dict[str, Any]:
     return value
 
 
-def _beside(folder: Path, shop: dict[str, Any]) -> dict[str, Any]:
+def _beside(folder: Path, table: dict[str, Any]) -> dict[str, Any]:
     """Paths in a config file are relative to that file."""
-    return shop | {
-        key: [str(folder / str(name)) for name in shop[key]]
-        for key in _FILE_LISTS
-        if isinstance(shop.get(key), list)
-    }
+    moved: dict[str, Any] = {}
+    for key, value in table.items():
+        if key in _FILE_LISTS and isinstance(value, list):
+            moved[key] = [str(folder / str(name)) for name in value]
+        elif key.endswith("_file") and isinstance(value, str):
+            moved[key] = str(folder / value)
+    return table | moved
 
 
 def _variables(kind: type[Struct], prefix: str, environ: Mapping[str, str]) -> dict[str, Any]:

@@ -2,8 +2,9 @@
 
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
+from aislewise.schemas.settings.sessions import SessionOptions
 from aislewise.schemas.tags import FilterMode
 
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -28,6 +29,7 @@ class ShopSettings(Struct, frozen=True, forbid_unknown_fields=True):
     holdout: Share = 0.0
 
     session_idle_minutes: Positive = 30.0
+    session_model: SessionOptions = field(default_factory=SessionOptions)
     anonymous_idle_days: Positive = 60.0
     drift_window_hours: Positive = 24.0
 

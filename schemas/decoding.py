@@ -1,0 +1,169 @@
+"""From the bytes of one record to an event, or to the reason why it isn't one."""
+
+import re
+from collections.abc import Callable
+from itertools import accumulate
+from typing import Any, Final
+
+import msgspec
+
+from aislewise.schemas import limits
+from aislewise.schemas.answers import catalog_audience
+from aislewise.schemas.errors import Unreadable
+from aislewise.schemas.events import (
+    INPUT_TOPICS,
+    Category,
+    Event,
+    Item,
+    Override,
+    Purchase,
+    Recommendation,
+    Refund,
+    User,
+    View,
+)
+from aislewise.schemas.times import DAY, now, parse_time
+
+Decode = Callable[[bytes], Event]
+
+_DECODE_ERRORS: Final = (msgspec.DecodeError, UnicodeDecodeError)
+# A record this short with no escape in it can't hold a bad id.
+_PLAIN_BYTES: Final = limits.ID_LENGTH
+
+_DECODERS: Final[dict[str | None, Decode]] = {
+    None: msgspec.json.Decoder(Event).decode,
+    **{role: msgspec.json.Decoder(types[0]).decode for role, types in INPUT_TOPICS.items()},
+}
+_TYPES: Final = {kind.__struct_config__.tag: kind for ts in INPUT_TOPICS.values() for kind in ts}
+_ID_FIELDS: Final = {
+    kind: [name for name in kind.__struct_fields__ if name.endswith(("_id", "_ids", "items"))]
+    for kind in _TYPES.values()
+}
+_CONTROL: Final = re.compile(r"[\x00-\x1f]")
+_STRING: Final = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_NOT_BRACKETS: Final = bytes(set(range(256)) - set(b"[]{}"))
+_CATEGORY_LEVEL: Final = re.compile(r"[^/>]+")
+
+
+def decode_event(raw: bytes, role: str | None = None) -> Event:
+    """Read one event, with every check that intake makes. `role` is its topic, if it has one."""
+    event = read_event(raw, role)
+    if event.ts:
+        parse_time(event.ts)
+    if isinstance(event, View | Purchase | Recommendation):
+        if event.user_id in (None, "") and event.anonymous_id in (None, ""):
+            raise no_visitor()
+        if isinstance(event, View) and event.category is not None:
+            category_path(event.category)
+    return event
+
+
+def read_event(raw: bytes, role: str | None) -> Event:
+    """As `decode_event`, less the checks that fall out of reading a view or a purchase."""
+    brackets = raw.count(b"[") + raw.count(b"{") if len(raw) > 2 * limits.NESTING else 0
+    if len(raw) > limits.EVENT_BYTES or brackets > limits.NESTING:
+        _check_shape(raw)
+    try:
+        event = _DECODERS[role](raw)
+    except _DECODE_ERRORS:
+        event = _read_loosely(raw, role)
+    if len(raw) > _PLAIN_BYTES or 92 in raw:  # a backslash
+        _check_ids(event)
+    if type(event) is not View and type(event) is not Purchase:
+        _check_meaning(event, raw)
+    return event
+
+
+def no_visitor() -> Unreadable:
+    return Unreadable("The event has neither a user_id nor an anonymous_id.")
+
+
+def category_path(category: Category | tuple[str | int | None, ...]) -> str:
+    """
+    >>> category_path("Women > Tops/ Tees/"), category_path(["Women", None, 12])
+    ('Women/Tops/Tees', 'Women/12')
+    """
+    is_list = isinstance(category, list | tuple)
+    levels: Any = category if is_list else _CATEGORY_LEVEL.findall(str(category))
+    names = (_CONTROL.sub(" ", str(level)).strip() for level in levels if level is not None)
+    path = "/".join(filter(None, names))
+    if len(path) > limits.CATEGORY_LENGTH:
+        raise Unreadable(f"The category is longer than {limits.CATEGORY_LENGTH:,} characters.")
+    return path
+
+
+def _check_shape(raw: bytes) -> None:
+    if len(raw) > limits.EVENT_BYTES:
+        raise Unreadable(f"The event is larger than the limit of {limits.EVENT_BYTES:,} bytes.")
+    brackets = _STRING.sub(b"", raw).translate(None, _NOT_BRACKETS)
+    depths = accumulate(1 if bracket in b"[{" else -1 for bracket in brackets)
+    if any(depth > limits.NESTING for depth in depths):
+        raise Unreadable(f"The event is nested deeper than {limits.NESTING} levels.")
+
+
+def _read_loosely(raw: bytes, role: str | None) -> Event:
+    """Another type than the topic's first, a type in capitals, numbers in quotes, or a fault."""
+    try:
+        fields = msgspec.json.decode(raw)
+    except _DECODE_ERRORS as error:
+        raise Unreadable(f"The record is not JSON: {error}.") from None
+    if not isinstance(fields, dict):
+        raise Unreadable("The record is not a JSON object.")
+    name = fields.pop("type", None)
+    kind = INPUT_TOPICS[role][0] if role and name is None else _TYPES.get(str(name).lower())
+    if kind is None:
+        found = "no type" if name is None else f"the unknown type {str(name)[:40]!r}"
+        raise Unreadable(f"The event has {found}. The types are {', '.join(map(str, _TYPES))}.")
+    for blank in ("quantity", "gift", "birth_year", "consent", "limit"):
+        if fields.get(blank) == "":
+            del fields[blank]
+    _check_no_floats(fields, kind)
+    try:
+        return msgspec.convert(fields, kind, strict=False)
+    except (msgspec.ValidationError, OverflowError) as error:
+        raise Unreadable(f"Bad {kind.__struct_config__.tag}: {str(error)[:200]}.") from None
+
+
+def _check_no_floats(fields: dict[str, Any], kind: type[Event]) -> None:
+    """A long id that passed through a float has lost digits, and would be someone else's."""
+    for name in _ID_FIELDS[kind]:
+        value = fields.get(name)
+        for one in value if isinstance(value, list) else [value]:
+            if isinstance(one, float) and not (one.is_integer() and abs(one) < 2**53):
+                raise Unreadable(f"The {name} {one!r} is neither a string nor an exact integer.")
+
+
+def _check_ids(event: Event) -> None:
+    for name in _ID_FIELDS[type(event)]:
+        value = getattr(event, name)
+        for one in value if isinstance(value, list) else (value,):
+            if type(one) is str:
+                if not one.isprintable() and _CONTROL.search(one):
+                    raise Unreadable(f"The {name} {one[:40]!r} holds a control character.")
+            elif type(one) is int and one.bit_length() > 3 * limits.ID_LENGTH:
+                raise Unreadable(f"The {name} is a number too long to be an id.")
+
+
+def _check_meaning(event: Event, raw: bytes) -> None:
+    if isinstance(event, Recommendation):
+        if len(raw) > limits.REQUEST_BYTES:
+            raise Unreadable(f"The request is larger than {limits.REQUEST_BYTES:,} bytes.")
+    elif isinstance(event, Refund):
+        if event.order_id in (None, "") and event.item_id in (None, ""):
+            raise Unreadable("The refund has neither an order_id nor an item_id.")
+    elif isinstance(event, Item | Override) or (
+        isinstance(event, User) and event.consent is not False
+    ):
+        if event.ts and parse_time(event.ts) > now() + limits.DAYS_AHEAD * DAY:
+            raise Unreadable("The ts is over a year ahead, so no later change could replace it.")
+        if isinstance(event, Item) and event.category:
+            category_path(event.category)
+        if isinstance(event, Override):
+            _check_override(event)
+
+
+def _check_override(event: Override) -> None:
+    if event.tag and catalog_audience(event.tag) is None:
+        raise Unreadable(f"The tag {event.tag[:40]!r} is not male, female, neutral or null.")
+    if event.expires:
+        parse_time(event.expires)

@@ -1,0 +1,144 @@
+"""The records that stages send each other, and their form on the internal topics.
+
+`ts` is epoch milliseconds. `micros` is epoch microseconds, used where order decides something:
+events that came without a `ts` then keep the order of their lines. An absent id is "".
+"""
+
+from collections.abc import Sequence
+from typing import Any, Final
+
+from msgspec import Struct, msgpack
+
+from aislewise.schemas.errors import AislewiseError
+from aislewise.schemas.state import Listing, Profile, Session
+from aislewise.schemas.tags import FilterMode
+
+# Of these records and of everything in state.py.
+FORMAT_VERSION: Final = 1
+MESSAGE_BYTES: Final = 900_000
+
+
+class Record(Struct, array_like=True, gc=False):
+    key: bytes
+
+
+class Viewed(Record, tag=1):
+    """`device` is the anonymous id that came with a user id."""
+
+    ts: int
+    device: str
+    item_id: str
+    session_id: str
+    category: str
+
+
+class Bought(Record, tag=2):
+    ts: int
+    device: str
+    item_id: str
+    order_id: str
+    micros: int
+    quantity: float | None
+    gift: bool
+
+
+class Refunded(Record, tag=3):
+    item_id: str
+    order_id: str
+    micros: int
+    quantity: float | None
+
+
+class ProfileChanged(Record, tag=4):
+    ts: int
+    device: str
+    profile: Profile
+
+
+class Erased(Record, tag=5):
+    pass
+
+
+class Requested(Record, tag=6):
+    ts: int
+    device: str
+    request_id: str
+    items: list[str]
+    limit: int | None
+    context_item_id: str
+    mode: FilterMode | None
+
+
+class LoggedIn(Record, tag=7):
+    """To an anonymous visitor: what you did up to `ts` is this user's."""
+
+    ts: int
+    user_id: str
+
+
+class Unlinked(Record, tag=8):
+    """To an anonymous visitor: this user no longer lists you, so keep nothing of them."""
+
+    user_id: str
+
+
+class HandedOver(Record, tag=9):
+    """To a user: what they did before they logged in."""
+
+    sessions: list[Session]
+    purchases: list[str]
+    revision: int
+
+
+class Listed(Record, tag=10):
+    listing: Listing
+
+
+class CountsChanged(Record, tag=11):
+    """Sums of changes, keyed by the client.
+
+    Each row is an item's id and the changes to its male buyers, female buyers, male viewers and
+    female viewers. `window` is the drift window of the purchases, or None for views.
+    """
+
+    window: int | None
+    rows: list[tuple[str, Sequence[int]]]
+
+
+class UsersChanged(Record, tag=12):
+    """Keyed by the client."""
+
+    male_users: int
+    female_users: int
+
+
+LoginRecord = LoggedIn | Unlinked | HandedOver
+ShopperRecord = Viewed | Bought | Refunded | ProfileChanged | Erased | Requested | LoginRecord
+ItemRecord = Listed | CountsChanged
+ClientRecord = UsersChanged
+
+_VERSION_BYTE: Final = bytes([FORMAT_VERSION])
+_encode: Final = msgpack.Encoder().encode
+_decode: Final = msgpack.Decoder(list[ShopperRecord | ItemRecord | ClientRecord]).decode
+
+
+def pack(records: Sequence[Any]) -> list[bytes]:
+    """The records, in order, as few messages as fit Kafka's default limit."""
+    body = _encode(records)
+    if len(body) < MESSAGE_BYTES or len(records) == 1:
+        return [_VERSION_BYTE + body]
+    step = max(1, len(records) * MESSAGE_BYTES * 4 // (len(body) * 5))
+    return [part for at in range(0, len(records), step) for part in pack(records[at : at + step])]
+
+
+def unpack(message: bytes) -> list[Any]:
+    check_version(message[0], "An internal record")
+    return _decode(memoryview(message)[1:])
+
+
+def check_version(version: int, what: str) -> None:
+    if version > FORMAT_VERSION:
+        raise AislewiseError(
+            f"{what} has format version {version}, and this release reads up to "
+            f"{FORMAT_VERSION}. Upgrade Aislewise."
+        )
