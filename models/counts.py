@@ -1,0 +1,61 @@
+"""When counts of men and women are enough to tag an item."""
+
+from functools import lru_cache
+from typing import Final, Literal
+
+from aislewise.models.score import score
+from aislewise.schemas.outputs import Balance, Evidence
+from aislewise.schemas.settings.shop import ShopSettings
+from aislewise.schemas.tags import FEMALE, MALE, NEUTRAL
+
+_RARER_GENDER_EXPECTED: Final = 10
+
+
+class CountRule:
+    """The score and the guard against chance, at one client's settings and current balance.
+
+    The score alone would tag on one man's purchase in a shop with few men, since A outweighs
+    the pseudo-count. So the plain counts must also be unlikely at the shop's own mix.
+
+    >>> rule = CountRule(ShopSettings(), Balance("shop", 50, 10_000, 200.0))
+    >>> rule.judge(50, 50, "buyers")[1].tag, rule.judge(1, 0, "buyers")[1]
+    ('male', None)
+    """
+
+    def __init__(self, settings: ShopSettings, balance: Balance) -> None:
+        self._settings = settings
+        self._factor = settings.balance_factor or balance.factor
+        users = balance.male_users + balance.female_users
+        self._share_male = balance.male_users / users if users else 0.5
+        self._rarer_users = min(balance.male_users, balance.female_users)
+        self._users = users
+        # Most items share their small counts with many others.
+        self.judge = lru_cache(maxsize=4096)(self._judge)
+
+    def _judge(
+        self, male: int, female: int, who: Literal["buyers", "viewers"]
+    ) -> tuple[float, Evidence | None]:
+        """The score, and the tag if the counts decide one."""
+        value = score(male, female, self._factor, self._settings.pseudo_count)
+        total = male + female
+        if abs(value) > self._settings.threshold:
+            tag, count, people, share = (
+                (MALE, male, "men", self._share_male)
+                if value > 0
+                else (FEMALE, female, "women", 1 - self._share_male)
+            )
+            if _chance_of_at_least(count, total, share) > self._settings.significance:
+                return round(value, 4), None
+            reason = f"{count:,} of its {total:,} {who} of known gender are {people}"
+            return round(value, 4), Evidence(who, tag, f"{reason}, too many for chance here.")
+        if self._users and total * self._rarer_users >= _RARER_GENDER_EXPECTED * self._users:
+            reason = f"Its {who} are mixed, with {male:,} men and {female:,} women."
+            return round(value, 4), Evidence(who, NEUTRAL, reason)
+        return round(value, 4), None
+
+
+def _chance_of_at_least(count: int, total: int, share: float) -> float:
+    """The binomial distribution's upper tail."""
+    from scipy.special import betainc
+
+    return float(betainc(count, total - count + 1, share))

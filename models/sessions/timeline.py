@@ -1,0 +1,114 @@
+"""One visitor's views, grouped into sessions whatever order they arrive in.
+
+A timeline is a list of sessions by start. A session's views are text, three fields to a view,
+so that a stored session costs the same to load however many it has.
+"""
+
+from bisect import insort
+from collections.abc import Iterator
+from operator import attrgetter
+from typing import Final
+
+from aislewise.models.shelf import Shelf
+from aislewise.schemas.state import Session
+
+_VIEW_BYTES: Final = 32_000
+_ORDER: Final = attrgetter("start", "session_id")
+
+
+def session_of(
+    timeline: list[Session], ts: int, session_id: str, idle: int, absorbed: list[Session]
+) -> Session | None:
+    """The session that a view belongs to, stretched to cover it. None if it starts a new one.
+
+    A view with no session id joins a session less than `idle` milliseconds away. One that
+    bridges two makes them one, and the later goes to `absorbed`.
+    """
+    found = None
+    for session in reversed(timeline):
+        if session_id:
+            if session.named and session.session_id == session_id:
+                found = session
+                break
+        elif not session.named:
+            if session.end + idle <= ts:
+                break
+            if session.start - idle < ts:
+                if found:
+                    session.end = found.end
+                    if len((session.views + found.views).encode()) <= _VIEW_BYTES:
+                        session.views += found.views
+                    timeline.remove(found)
+                    absorbed.append(found)
+                    found = session
+                    break
+                found = session
+    if found:
+        if ts > found.end:
+            found.end = ts
+        elif ts < found.start:
+            found.start = ts
+            timeline.sort(key=_ORDER)
+    return found
+
+
+def open_session(timeline: list[Session], session_id: str, named: bool, ts: int) -> Session:
+    session = Session(session_id, named, ts, ts)
+    place(timeline, session)
+    return session
+
+
+def place(timeline: list[Session], session: Session) -> None:
+    if timeline and session.start <= timeline[-1].start:
+        insort(timeline, session, key=_ORDER)
+    else:
+        timeline.append(session)
+
+
+def add_view(session: Session, item_id: str, category: str, ts: int, max_views: int) -> None:
+    """A repeat adds nothing, nor does a view past the session's limit."""
+    view = f"\n{item_id}\t{category}\t{ts}\t"
+    views = session.views
+    if views.count("\n") >= max_views or (
+        len(views) > _VIEW_BYTES // 4 and len(views.encode()) > _VIEW_BYTES
+    ):
+        return
+    if view not in views:
+        session.views = views + view
+
+
+def items_of(session: Session) -> list[str]:
+    return session.views.replace("\n", "").split("\t")[0:-1:3]
+
+
+def products_and_categories(session: Session, shelf: Shelf) -> tuple[list[str], list[str]]:
+    """What a session model reads. A view with no category has the catalogue's."""
+    fields = session.views.replace("\n", "").split("\t")
+    items, categories = fields[0:-1:3], fields[1::3]
+    if shelf.entries and "" in categories:
+        entry = shelf.entry
+        categories = [own or entry(i).category for i, own in zip(items, categories, strict=True)]
+    if products := shelf.products:
+        items = [products.get(item_id, item_id) for item_id in items]
+    return items, categories
+
+
+def views_of(session: Session) -> Iterator[tuple[str, str, int]]:
+    """Each view's item, category and time."""
+    for view in session.views.split("\n")[1:]:
+        item_id, category, ts, _ = view.split("\t")
+        yield item_id, category, int(ts)
+
+
+def cut(session: Session, ts: int) -> Session | None:
+    """Keep the views up to `ts`, and return the later ones as a session of their own."""
+    if session.end <= ts:
+        return None
+    views = sorted(views_of(session), key=lambda view: view[2])
+    rest = Session(session.session_id, session.named, session.end, session.end)
+    session.views, session.end = "", session.start
+    for item_id, category, at in views:
+        part = session if at <= ts else rest
+        part.start, part.end = min(part.start, at), max(part.end, at)
+        add_view(part, item_id, category, at, len(views))
+    return rest if rest.views else None
