@@ -1,7 +1,7 @@
 """What a runtime and a stage expect of each other."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
 from msgspec import Struct
@@ -15,14 +15,21 @@ class Store(Protocol):
     def scan(self, start: bytes, limit: int) -> list[tuple[bytes, bytes]]:
         """Up to `limit` entries in key order, from `start` on.
 
-        Keys that begin with a zero byte are bookkeeping: `\\0stage` is the stage's and the
-        rest are the runtime's. Stages never scan them.
+        Keys that begin with a zero byte are the runtime's own, and stages never read them.
+        Those that begin with another control character are a stage's bookkeeping.
         """
 
 
 class WritableStore(Store, Protocol):
     def write(self, changes: Mapping[bytes, bytes | None]) -> None:
         """Store all of the changes or none. None deletes."""
+
+
+def entries_of(store: Store, start: bytes = b" ") -> Iterator[tuple[bytes, bytes]]:
+    """Every entry from `start` on; by default, all but the bookkeeping."""
+    while entries := store.scan(start, 2_000):
+        yield from entries
+        start = entries[-1][0] + b"\0"
 
 
 class Effects:
@@ -34,9 +41,16 @@ class Effects:
         self.routed: defaultdict[tuple[str, int], list[Any]] = defaultdict(list)
         # By topic, without its prefix: a key, and a value or None for a tombstone.
         self.outputs: defaultdict[str, list[tuple[bytes, Struct | None]]] = defaultdict(list)
+        # How many stored records a slice of background work looked at.
+        self.checked = 0
 
     def __bool__(self) -> bool:
         return bool(self.changes or self.routed or self.outputs)
+
+
+def read_through(store: Store, effects: Effects, keys: list[bytes]) -> list[bytes | None]:
+    """The values as they will be once the step's changes so far are applied."""
+    return list(map(effects.changes.get, keys, store.get_many(keys)))
 
 
 class Stage(Protocol):
@@ -58,3 +72,6 @@ class Stage(Protocol):
 
     def do_chores(self) -> Effects:
         """Do one slice of the background work, some tens of milliseconds long."""
+
+    def current(self) -> Iterator[Struct]:
+        """The present value of each key that this partition has on its compacted output."""

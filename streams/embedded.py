@@ -1,0 +1,169 @@
+"""The same stages in one process, with no broker."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Final, Self
+
+from msgspec import Struct, json
+
+from aislewise.models.model import ShopModel
+from aislewise.schemas.batch import Batch
+from aislewise.schemas.settings import Settings
+from aislewise.schemas.times import now
+from aislewise.streams.buffered import MemoryStore, Table
+from aislewise.streams.context import Context
+from aislewise.streams.embedded_state import embedded_state
+from aislewise.streams.stage import Effects, WritableStore, entries_of
+from aislewise.streams.stages.intake import Intake
+from aislewise.streams.topology import BROADCASTS, STAGES
+
+Sink = Callable[[str, Sequence[tuple[bytes, Struct | None]]], None]
+
+_PUBLISHED_BY: Final = {"user-tags": "shoppers", "item-tags": "items", "balance": "clients"}
+# The prefixes are stored, so they never change.
+_PREFIXES: Final = {
+    "shoppers": b"s",
+    "items": b"i",
+    "clients": b"c",
+    "shelf": b"h",
+    "balance": b"b",
+}
+_PENDING_KEYS: Final = 400_000
+# Catching up before each request would rescore every item each time. It is paid for from a
+# credit, counted in records checked, that each event adds a little to.
+_FIRST_CREDIT: Final = 500_000
+_CREDIT_PER_EVENT: Final = 0.25
+_COST_OF_CATCHING_UP: Final = 100
+
+
+class Runner:
+    """Without a state folder, everything stays in memory.
+
+    `sink` gets each step's outputs, a topic at a time. With `draft`, the folder changes only if
+    the `with` block ends without an error; otherwise `settle` stores everything so far.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        state: Path | None = None,
+        models: Mapping[str, ShopModel] | None = None,
+        sink: Sink = lambda topic, records: None,
+        clock: Callable[[], int] = now,
+        draft: bool = False,
+    ) -> None:
+        self.context = Context(settings, 1, clock, restate_sessions=True)
+        self.context.set_models(models or {})
+        self._sink = sink
+        self._open = ExitStack()
+        self._store: WritableStore = (
+            self._open.enter_context(embedded_state(state, draft)) if state else MemoryStore()
+        )
+        self.tables = {name: Table(self._store, prefix) for name, prefix in _PREFIXES.items()}
+        for topic in BROADCASTS:
+            for key, value in entries_of(self.tables[topic]):
+                self.context.follow(topic, key, value)
+        self._intake = Intake(self.context)
+        self._stages = {
+            name: build(self.context, self.tables[name], 0) for name, build in STAGES.items()
+        }
+        self._waiting: defaultdict[str, list[Any]] = defaultdict(list)
+        self._credit: float = _FIRST_CREDIT
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        if error[0] is None:
+            self.close()
+        else:
+            self._open.__exit__(*error)
+
+    def feed(self, batch: Batch) -> None:
+        """A request is answered from the events before it, as far as the credit lasts."""
+        start = 0
+        self._credit = min(_FIRST_CREDIT, self._credit + _CREDIT_PER_EVENT * len(batch.values))
+        for edge, is_request in _edges_of_requests(batch.values):
+            if self._credit > 0:
+                self._take_in(batch, start, edge)
+                start = edge
+                self._credit -= _COST_OF_CATCHING_UP
+                if is_request:
+                    self._credit -= self._do_chores()
+        self._take_in(batch, start, len(batch.values))
+        if batch.faults:
+            self._apply("", self._intake.process(Batch(batch.origin, (), (), (), batch.faults)))
+        if sum(len(table.pending) for table in self.tables.values()) > _PENDING_KEYS:
+            self._flush()
+
+    def settle(self) -> None:
+        """Finish the background work, as a worker does once its input is idle, and store all."""
+        self._do_chores()
+        self._flush()
+
+    def current(self, topic: str) -> Iterator[Struct]:
+        """The present value of every key of a compacted topic."""
+        self._flush()
+        return self._stages[_PUBLISHED_BY[topic]].current()
+
+    def close(self) -> None:
+        with self._open:
+            self._flush()
+
+    def _take_in(self, batch: Batch, start: int, end: int) -> None:
+        if start < end:
+            part = (batch.values[start:end], batch.positions[start:end], batch.times[start:end])
+            self._apply("", self._intake.process(Batch(batch.origin, *part)))
+            self._drain()
+
+    def _drain(self) -> None:
+        """Later stages go first, so that the catalogue is known before the views beside it."""
+        while self._waiting:
+            name = next(name for name in reversed(self._stages) if name in self._waiting)
+            self._apply(name, self._stages[name].process(self._waiting.pop(name)))
+
+    def _do_chores(self) -> int:
+        """Returns how many records were checked."""
+        cost = 0
+        while due := [name for name, stage in self._stages.items() if stage.has_chores(hurry=True)]:
+            self._flush()
+            effects = self._stages[due[-1]].do_chores()
+            cost += effects.checked
+            self._apply(due[-1], effects)
+            self._drain()
+        return cost
+
+    def _apply(self, name: str, effects: Effects) -> None:
+        if effects.changes:
+            self.tables[name].pending.update(effects.changes)
+        for (stage, _), records in effects.routed.items():
+            self._waiting[stage] += records
+        for topic, outputs in effects.outputs.items():
+            if topic in BROADCASTS:
+                for key, output in outputs:
+                    value = self.tables[topic].pending[key] = output and json.encode(output)
+                    self.context.follow(topic, key, value)
+            if topic != "shelf":
+                self._sink(topic, outputs)
+
+    def _flush(self) -> None:
+        """Only between drains, when no record is on its way from one stage to another."""
+        changes: dict[bytes, bytes | None] = {}
+        for table in self.tables.values():
+            changes |= table.take_pending()
+        if changes:
+            self._store.write(changes)
+
+
+def _edges_of_requests(values: Sequence[bytes]) -> Iterator[tuple[int, bool]]:
+    """Where each run of requests starts (True) and ends (False)."""
+    word = b'"recommendation"'
+    if word not in b"".join(values):
+        return
+    was_request = False
+    for index, value in enumerate(values):
+        if (word in value) != was_request:
+            was_request = not was_request
+            yield index, was_request

@@ -1,0 +1,40 @@
+"""The embedded runner's database, which a whole run changes or doesn't."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from aislewise.streams.rocks import RocksStore
+from aislewise.streams.state_folder import claim_folder
+
+
+@contextmanager
+def embedded_state(path: Path, draft: bool) -> Iterator[RocksStore]:
+    """With `draft`, writes go to a copy that replaces the database if the block ends well.
+
+    An interrupted run then leaves no trace, and running it again writes the same files.
+    """
+    live, copy, old = path / "db", path / "db.draft", path / "db.old"
+    with claim_folder(path, "run"):
+        if old.exists() and not live.exists():
+            old.rename(live)
+        _remove_leftovers(path)
+        if draft and live.exists():
+            with closing(RocksStore(live)) as store:
+                store.copy_to(copy)
+        try:
+            with closing(RocksStore(copy if draft else live)) as store:
+                yield store
+            if draft:
+                if live.exists():
+                    live.rename(old)
+                copy.rename(live)
+        finally:
+            if live.exists() or not old.exists():
+                _remove_leftovers(path)
+
+
+def _remove_leftovers(path: Path) -> None:
+    for name in ("db.draft", "db.draft.tmp", "db.old"):
+        shutil.rmtree(path / name, ignore_errors=True)

@@ -1,0 +1,205 @@
+"""Keeping each visitor's sessions, and publishing a revision whenever one's tag moves."""
+
+from collections.abc import Iterable, Sequence
+from typing import Final
+
+from msgspec import msgpack
+
+from aislewise.models.sessions import timeline
+from aislewise.models.sessions.first_day import FirstDay
+from aislewise.models.sessions.odds import logit
+from aislewise.schemas.keys import USER, split_key
+from aislewise.schemas.outputs import SessionTag
+from aislewise.schemas.records import Viewed
+from aislewise.schemas.state import Session
+from aislewise.schemas.tags import FEMALE, MALE, NEUTRAL
+from aislewise.streams.context import Shop
+from aislewise.streams.stage import Effects, Store, read_through
+from aislewise.streams.stages.shopper import RECENT_SESSIONS, Shopper
+
+_ARCHIVE: Final = b"\x1fsessions"
+_ARCHIVED_SESSIONS: Final = 64
+_ARCHIVE_BYTES: Final = 500_000
+# Sessions move to the archive this many at a time, so that few views have to write it.
+_SPARE: Final = 3
+_FIRST_DAY: Final = FirstDay()
+
+_decode_archive: Final = msgpack.Decoder(list[Session]).decode
+
+
+def read_archive(key: bytes, shopper: Shopper, store: Store, effects: Effects) -> list[Session]:
+    stored = read_through(store, effects, [key + _ARCHIVE])[0] if shopper.archived else None
+    return _decode_archive(stored) if stored else []
+
+
+class Browsing:
+    """For one client and one step. Call `review` after a visitor's sessions were changed."""
+
+    def __init__(self, shop: Shop, store: Store, effects: Effects, restate: bool) -> None:
+        self._shop, self._store, self._effects, self._restate = shop, store, effects, restate
+        self._trained = shop.model.sessions if shop.model else None
+        self._model = self._trained or _FIRST_DAY
+        self._scorer = shop.model_digest % 2**32 if self._trained else 0
+        self._prior = logit(self._model.share_male)
+        self._reach = self._model.reach
+        self._at_hand = max(2 * self._reach + 1, RECENT_SESSIONS)
+        self._max_views = shop.settings.max_views_per_session
+        self._touched: dict[int, Session] = {}
+        self._absorbed: list[Session] = []
+        self.tags: list[tuple[bytes, SessionTag]] = []
+
+    def add(self, key: bytes, visitor_id: str, shopper: Shopper, views: Sequence[Viewed]) -> None:
+        idle, max_views, touched = self._shop.idle_millis, self._max_views, self._touched
+        sessions = shopper.sessions
+        for view in views:
+            ts, name = view.ts, view.session_id
+            if shopper.archived and (not sessions or ts < sessions[-1].start):
+                self._open_archive(key, shopper)
+            session = timeline.session_of(sessions, ts, name, idle, self._absorbed)
+            if session is None:
+                if len(sessions) > 4 * _ARCHIVED_SESSIONS:
+                    self.review(key, visitor_id, shopper)
+                session_id = name or f"{visitor_id}-{ts}"
+                session = timeline.open_session(sessions, session_id, bool(name), ts)
+            timeline.add_view(session, view.item_id, view.category, ts, max_views)
+            touched[id(session)] = session
+
+    def adopt(self, key: bytes, visitor_id: str, shopper: Shopper, carried: Session) -> None:
+        """Take over a session from before a login, under its old id unless it joins another."""
+        name = carried.session_id if carried.named else ""
+        views = sorted(timeline.views_of(carried), key=lambda view: view[2])
+        self._open_archive(key, shopper)
+        sessions, idle = shopper.sessions, self._shop.idle_millis
+        if not timeline.session_of(sessions, carried.start, name, idle, self._absorbed):
+            timeline.open_session(sessions, carried.session_id, carried.named, carried.start)
+        seen = [Viewed(key, ts, "", item_id, name, category) for item_id, category, ts in views]
+        self.add(key, visitor_id, shopper, seen)
+
+    def take(self, key: bytes, shopper: Shopper, ts: int) -> list[Session]:
+        """Remove and return all that was viewed up to `ts`."""
+        opened = self._open_archive(key, shopper)
+        taken = [session for session in shopper.sessions if session.start <= ts]
+        del shopper.sessions[: len(taken)]
+        for session in taken:
+            if rest := timeline.cut(session, ts):
+                if not rest.named:
+                    rest.session_id = f"{split_key(key)[2]}-{rest.start}"
+                timeline.place(shopper.sessions, rest)
+        if taken:
+            self._withdraw(key, shopper, taken)
+            self._touch_all(shopper)
+        elif opened:
+            self._archive(key, shopper)
+        return taken
+
+    def drop(self, key: bytes, shopper: Shopper, withdraw: bool = True) -> None:
+        self._open_archive(key, shopper)
+        if withdraw:
+            self._withdraw(key, shopper, shopper.sessions + self._absorbed)
+        shopper.sessions = []
+        self._touched.clear()
+        self._absorbed.clear()
+
+    def recheck(self, key: bytes, visitor_id: str, shopper: Shopper) -> None:
+        """Review the recent sessions if the item tags or the model now score one differently."""
+        recent = shopper.sessions[-RECENT_SESSIONS:]
+        stale = [session for session in recent if self._score(session) != session.score]
+        self._touched.update({id(session): session for session in stale})
+        self.review(key, visitor_id, shopper, viewed=False)
+
+    def _touch_all(self, shopper: Shopper) -> None:
+        self._touched.update({id(session): session for session in shopper.sessions})
+
+    def review(self, key: bytes, visitor_id: str, shopper: Shopper, viewed: bool = True) -> None:
+        """Score the touched sessions, and publish what changed within the window's reach."""
+        touched, sessions = self._touched, shopper.sessions
+        if self._absorbed:
+            self._withdraw(key, shopper, self._absorbed)
+            self._absorbed.clear()
+        if not touched:
+            return
+        fresh = set(touched) if viewed and self._restate else ()
+        if shopper.scorer != self._scorer:
+            shopper.scorer = self._scorer
+            self._open_archive(key, shopper)
+            self._touch_all(shopper)
+        first = None
+        for index, session in enumerate(sessions):
+            if id(session) in touched:
+                session.score = session.odds = self._score(session)
+                if self._trained and session.score:
+                    alone = self._trained.p_male([session.score], [session.start], 0)
+                    session.odds = logit(alone) - self._prior
+                if first is None:
+                    first = index
+        touched.clear()
+        if first is None:
+            return
+        if shopper.archived and first < 2 * self._reach:
+            first += self._open_archive(key, shopper)
+        model = self._model
+        scores, starts = [s.score for s in sessions], [s.start for s in sessions]
+        for index in range(max(0, first - self._reach), len(sessions)):
+            session = sessions[index]
+            p_male = round(model.p_male(scores, starts, index) * 10_000) / 10_000
+            if p_male != session.p_male or not session.revision:
+                shopper.revision += 1
+                session.p_male, session.revision = p_male, shopper.revision
+            elif id(session) not in fresh:
+                continue
+            self._publish(key, visitor_id, session)
+        if len(sessions) > self._at_hand + _SPARE:
+            self._archive(key, shopper)
+
+    def _score(self, session: Session) -> float:
+        shelf = self._shop.shelf
+        if self._trained:
+            products, categories = timeline.products_and_categories(session, shelf)
+            return self._trained.score(products, categories, session.start, session.end)
+        if not shelf.audience:
+            return 0.0
+        items = timeline.items_of(session)
+        if shelf.products:
+            items = [shelf.products.get(item_id, item_id) for item_id in items]
+        tags = list(map(shelf.audience.get, set(items)))
+        return _FIRST_DAY.score(tags.count(MALE), tags.count(FEMALE))
+
+    def _publish(self, key: bytes, visitor_id: str, session: Session, gone: bool = False) -> None:
+        client_id = self._shop.client_id
+        is_user = key.startswith(self._shop.key_prefix[USER])
+        tag = SessionTag(
+            client_id,
+            session.session_id,
+            NEUTRAL if gone else self._model.tag(session.p_male),
+            session.p_male,
+            session.revision,
+            visitor_id if is_user else None,
+            None if is_user else visitor_id,
+            gone,
+        )
+        self.tags.append((b"%b\x1f%b" % (key, session.session_id.encode()), tag))
+
+    def _withdraw(self, key: bytes, shopper: Shopper, sessions: Iterable[Session]) -> None:
+        for session in sessions:
+            if session.revision:
+                shopper.revision += 1
+                session.p_male, session.revision = 0.5, shopper.revision
+                self._publish(key, split_key(key)[2], session, gone=True)
+
+    def _open_archive(self, key: bytes, shopper: Shopper) -> int:
+        """Move the archived sessions back into the record, and return how many they are."""
+        older = read_archive(key, shopper, self._store, self._effects)
+        if shopper.archived:
+            shopper.sessions[:0] = older
+            shopper.archived = False
+            self._effects.changes[key + _ARCHIVE] = None
+        return len(older)
+
+    def _archive(self, key: bytes, shopper: Shopper) -> None:
+        self._open_archive(key, shopper)
+        older = shopper.sessions[: -self._at_hand][-_ARCHIVED_SESSIONS:]
+        del shopper.sessions[: -self._at_hand]
+        while len(stored := msgpack.encode(older)) > _ARCHIVE_BYTES:
+            older = older[len(older) // 2 :]
+        self._effects.changes[key + _ARCHIVE] = stored
+        shopper.archived = True

@@ -1,0 +1,67 @@
+"""One client's changes to the counts, summed over a batch so that no user id goes further."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Final
+from zlib import crc32
+
+from aislewise.schemas.keys import ITEM, partition_of
+from aislewise.schemas.records import CountsChanged, UsersChanged
+from aislewise.schemas.tags import MALE
+from aislewise.streams.context import Shop
+from aislewise.streams.stage import Effects
+
+# With ids of the greatest length, this many rows still fit one Kafka message.
+_ROWS: Final = 800
+
+
+def _no_change() -> list[int]:
+    return [0, 0, 0, 0]
+
+
+class Tally:
+    """`gender` is "male" or "female", and `sign` is 1 for a gain and -1 for a loss."""
+
+    def __init__(self, shop: Shop) -> None:
+        self._shop = shop
+        self._window_micros = shop.window_millis * 1000
+        self._users = [0, 0]
+        self._viewers: defaultdict[str, list[int]] = defaultdict(_no_change)
+        self._buyers: defaultdict[int, defaultdict[str, list[int]]] = defaultdict(
+            lambda: defaultdict(_no_change)
+        )
+
+    def user(self, gender: str, sign: int) -> None:
+        self._users[gender != MALE] += sign
+
+    def viewer(self, gender: str, product: str, sign: int) -> None:
+        self._viewers[product][2 if gender == MALE else 3] += sign
+
+    def buyer(self, gender: str, product: str, micros: int, sign: int) -> None:
+        self._buyers[micros // self._window_micros][product][gender != MALE] += sign
+
+    def shopper(
+        self, gender: str, viewed: Iterable[str], kept: Mapping[str, int], sign: int
+    ) -> None:
+        for product in viewed:
+            self.viewer(gender, product, sign)
+        for product, micros in kept.items():
+            self.buyer(gender, product, micros, sign)
+
+    def send(self, partitions: int, effects: Effects, is_new_client: bool) -> None:
+        client = self._shop.client_id.encode()
+        if any(self._users) or is_new_client:
+            record = UsersChanged(client, *self._users)
+            effects.routed["clients", partition_of(client, partitions)].append(record)
+        # The key's hash goes on from that of its prefix.
+        prefix = crc32(self._shop.key_prefix[ITEM])
+        for window, changes in (*sorted(self._buyers.items()), (None, self._viewers)):
+            rows: defaultdict[int, list[tuple[str, Sequence[int]]]] = defaultdict(list)
+            for row in changes.items():
+                if any(row[1]):
+                    rows[crc32(row[0].encode(), prefix) % partitions].append(row)
+            for partition, own in rows.items():
+                effects.routed["items", partition] += (
+                    CountsChanged(client, window, own[at : at + _ROWS])
+                    for at in range(0, len(own), _ROWS)
+                )
