@@ -1,8 +1,8 @@
 """Outputs for people and for Google Merchant Center, made from the finished JSONL files."""
 
 import csv
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby
 from pathlib import Path
 from typing import Any, Final
 from urllib.parse import quote
@@ -35,22 +35,36 @@ def write_csv(jsonl_path: Path) -> Path:
 
 
 def write_merchant_feed(item_tags_path: Path) -> list[Path]:
-    """Write each client's `id` and `gender` of the items that something decided, and variants."""
+    """Write each client's `id` and `gender` of every item and variant that something decided."""
     for stale in item_tags_path.parent.glob(f"{_FEED}*.tsv"):
         stale.unlink()
-    paths: dict[str, Path] = {}
-    for client, tags in groupby(_records(item_tags_path, ItemTag), lambda tag: tag.client_id):
-        is_new = client not in paths
-        suffix = "" if client == DEFAULT_CLIENT else f"-{quote(client, safe='')}"
-        paths[client] = item_tags_path.with_name(f"{_FEED}{suffix}.tsv")
-        with paths[client].open("a", encoding="utf-8", newline="") as file:
+    paths = []
+    for client, genders in _genders(item_tags_path).items():
+        suffix = "" if client == DEFAULT_CLIENT else f"-{quote(client, safe='')[:200]}"
+        paths.append(item_tags_path.with_name(f"{_FEED}{suffix}.tsv"))
+        with paths[-1].open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file, delimiter="\t", lineterminator="\n")
-            if is_new:
-                writer.writerow(("id", "gender"))
-            for tag in tags:
-                if tag.source != "none":
-                    writer.writerow((tag.item_id, "unisex" if tag.tag == NEUTRAL else tag.tag))
-    return list(paths.values())
+            writer.writerows([("id", "gender"), *sorted(genders.items())])
+    return paths
+
+
+def _genders(item_tags_path: Path) -> dict[str, dict[str, str]]:
+    """By client and id. A feed's ids are those of variants, which take their product's gender."""
+    genders: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    stated, variants = set(), []
+    for tag in _records(item_tags_path, ItemTag):
+        client, own = tag.client_id, genders[tag.client_id]
+        if tag.source != "none":
+            own[tag.item_id] = "unisex" if tag.tag == NEUTRAL else tag.tag
+        if tag.source in ("override", "catalog"):
+            stated.add((client, tag.item_id))
+        variants += [(client, variant, tag.item_id) for variant in tag.variant_ids or ()]
+        if tag.product_id:
+            variants.append((client, tag.item_id, tag.product_id))
+    for client, variant, product in variants:
+        if product in genders[client] and (client, variant) not in stated:
+            genders[client][variant] = genders[client][product]
+    return genders
 
 
 def _records(path: Path, kind: type) -> Iterator[Any]:

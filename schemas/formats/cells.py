@@ -74,19 +74,6 @@ def read_year(value: Any) -> int | None:
     return int(year[0]) if year else None
 
 
-def read_given_name(name: Any) -> Any:
-    """
-    >>> read_given_name("Dr. Ada King"), read_given_name("King, Ada"), read_given_name("Mr King")
-    ('Ada', 'Ada', None)
-    """
-    if not isinstance(name, str):
-        return None
-    words = name.rpartition(",")[2].split()
-    if words and words[0].lower().rstrip(".") in ("mr", "mrs", "ms", "miss", "mx", "dr", "prof"):
-        words = words[1:] if len(words) > 2 else []
-    return words[0] if words else None
-
-
 def read_prose(value: Any) -> Any:
     """
     >>> read_prose("<p>Men&#39;s</p><p>fit</p>")

@@ -10,11 +10,9 @@ from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.formats.source import RECORD_BYTES, Source
 
 _ENTRIES: Final = ("item", "entry", "product")
-_ATTRIBUTES: Final = frozenset(
-    (
-        *("id", "item_group_id", "title", "description", "summary"),
-        *("product_type", "google_product_category", "gender", "age_group"),
-    )
+_ATTRIBUTES: Final = (
+    *("id", "item_group_id", "title", "description"),
+    *("product_type", "google_product_category", "gender", "age_group"),
 )
 
 
@@ -39,7 +37,8 @@ class _Feed:
         if self._depth:
             self._depth += 1
         elif tag in _ENTRIES:
-            self._depth, self._line, self._entry = 1, self.parser.CurrentLineNumber, {}
+            self._depth, self._line = 1, self.parser.CurrentLineNumber
+            self._entry = dict.fromkeys(_ATTRIBUTES, "")
             self.last_tag_at = self.parser.CurrentByteIndex
         if self._depth <= 2:
             self._text.clear()
@@ -48,7 +47,8 @@ class _Feed:
         if self._depth == 2:
             prefix, _, name = tag.rpartition(":")
             # Atom has an id of its own, which g:id beats. Otherwise the first one counts.
-            if name in _ATTRIBUTES and (name not in self._entry or (prefix and name == "id")):
+            name = "description" if name == "summary" else name
+            if self._entry.get(name) == "" or (prefix and name == "id"):
                 self._entry[name] = "".join(self._text).strip()
         elif self._depth == 1:
             self.entries.append((self._line, msgspec.json.encode(self._entry)))

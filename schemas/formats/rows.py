@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, Final
 
+from aislewise.schemas.answers import catalog_audience
 from aislewise.schemas.errors import Unreadable
 from aislewise.schemas.formats import cells
 from aislewise.schemas.formats.columns import CATEGORY_COLUMNS, EVENT_NAMES, KINDS, find_columns
@@ -12,6 +13,7 @@ from aislewise.schemas.formats.dates import read_expiry, read_time
 from aislewise.schemas.formats.fields import Fields, events_of, levels_of
 from aislewise.schemas.formats.table import plain
 from aislewise.schemas.settings.input import DateOrder, FieldMapping
+from aislewise.schemas.tags import NEUTRAL, Tag
 
 _IDS: Final = (
     *("user_id", "anonymous_id", "session_id", "order_id", "request_id"),
@@ -23,12 +25,13 @@ READERS: Final[dict[str, Callable[[Any], Any]]] = {
     **dict.fromkeys(("quantity", "limit"), cells.read_number),
     **dict.fromkeys(("gift", "consent"), cells.read_answer),
     "birth_year": cells.read_year,
-    "name": cells.read_given_name,
     "description": cells.read_prose,
 }
 _EMPTY: Final = frozenset(("", "\\N"))
 _AS_TYPED: Final = frozenset((*_IDS, "client_id", "first_name", "name", "title", "author"))
 _ITEM_COLUMNS: Final = ("item_id", "product_id", "sku")
+_VARIANT: Final = ("item_id", "sku")
+_PRODUCTS_REMEMBERED: Final = 200_000
 _VISITOR_COLUMNS: Final = ("user_id", "anonymous_id", "session_id")
 # Each kind needs one column of each of its groups.
 _NEEDS: Final[dict[str, tuple[tuple[str, ...], ...]]] = {
@@ -83,6 +86,7 @@ class RowReader:
             for field, names in mapping.values.items()
         }
         self._type_column, self._type_names = self.columns.get("type"), renames.get("type", {})
+        self._genders: dict[tuple[Any, Any], Tag] = {}
         self._plan = [
             (
                 field,
@@ -105,7 +109,23 @@ class RowReader:
             raise Unreadable("The row has no event type.")
         if self._clock and row[self._clock] and ":" not in str(date := row[self.columns["ts"]]):
             row = {**row, self.columns["ts"]: f"{date} {row[self._clock]}"}
-        return events_of(type, self._fields(row))
+        fields = self._fields(row)
+        if type == "item" and "product_id" in fields:
+            self._reconcile_genders(fields)
+        return events_of(type, fields)
+
+    def _reconcile_genders(self, fields: Fields) -> None:
+        """A product with variants for men and for women is for both, not for the last row's."""
+        field = "item_gender" if "item_gender" in fields else "gender"
+        if isinstance(gender := fields.get(field), str) and not fields.keys().isdisjoint(_VARIANT):
+            if len(self._genders) > _PRODUCTS_REMEMBERED:
+                self._genders.clear()
+            product, audience = (
+                (fields.get("client_id"), fields["product_id"]),
+                catalog_audience(gender),
+            )
+            if audience and self._genders.setdefault(product, audience) != audience:
+                self._genders[product], fields[field] = NEUTRAL, "unisex"
 
     def _fields(self, row: Mapping[str, Any]) -> Fields:
         fields = {}
