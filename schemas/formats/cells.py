@@ -51,7 +51,7 @@ def read_number(value: Any) -> Any:
         return value
     if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", value):
         raise Unreadable(f"The number {value!r} can be read in two ways. Leave out the comma.")
-    if not re.fullmatch(r"[+-]?\d{1,15}([.,]\d*)?", value.strip()):
+    if not re.fullmatch(r"[+-]?\d{1,15}([.,]\d*)?([Ee][+-]?\d\d?)?", value.strip()):
         raise Unreadable(f"{value[:40]!r} is not a number.")
     number = float(value.replace(",", "."))
     return int(number) if number.is_integer() else number

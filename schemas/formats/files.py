@@ -118,10 +118,10 @@ class _File:
 
     def _is_table(self, start: bytes, format: str | None) -> bool:
         name = self.source.path.name
-        if not start or _JSON_NAME.search(name) or format in (NATIVE, "segment", "ga4", "snowplow"):
+        if _JSON_NAME.search(name) or format in (NATIVE, "segment", "ga4", "snowplow"):
             return False
-        if _TABLE_NAME.search(name):
-            return True
+        if _TABLE_NAME.search(name) or not start:
+            return bool(_TABLE_NAME.search(name))
         # A line that isn't JSON may stand before those that are.
         return not re.search(rb'\A\[\s*[{\]]|^\s*\{\s*"', start[:4096], re.MULTILINE)
 

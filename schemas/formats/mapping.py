@@ -79,6 +79,7 @@ class ObjectReader:
         fanned = [start for start in self._lists if _follow(document, start)]
         if len(fanned) > 1:
             raise Unreadable(f"The mapping fans out two lists: {' and '.join(sorted(fanned))}.")
+        row |= {path: "" for path in self._paths if path.partition("[].")[0] in self._lists}
         if not fanned:
             yield row
             return

@@ -15,12 +15,12 @@ from aislewise.schemas.formats.table import plain
 from aislewise.schemas.settings.input import DateOrder, FieldMapping
 from aislewise.schemas.tags import NEUTRAL, Tag
 
-_IDS: Final = (
+ID_FIELDS: Final = (
     *("user_id", "anonymous_id", "session_id", "order_id", "request_id"),
     *("item_id", "product_id", "sku", "context_item_id"),
 )
 READERS: Final[dict[str, Callable[[Any], Any]]] = {
-    **dict.fromkeys(_IDS, cells.read_id),
+    **dict.fromkeys(ID_FIELDS, cells.read_id),
     **dict.fromkeys(("items", "variant_ids"), cells.read_ids),
     **dict.fromkeys(("quantity", "limit"), cells.read_number),
     **dict.fromkeys(("gift", "consent"), cells.read_answer),
@@ -28,7 +28,7 @@ READERS: Final[dict[str, Callable[[Any], Any]]] = {
     "description": cells.read_prose,
 }
 _EMPTY: Final = frozenset(("", "\\N"))
-_AS_TYPED: Final = frozenset((*_IDS, "client_id", "first_name", "name", "title", "author"))
+_AS_TYPED: Final = frozenset((*ID_FIELDS, "client_id", "first_name", "name", "title", "author"))
 _ITEM_COLUMNS: Final = ("item_id", "product_id", "sku")
 _VARIANT: Final = ("item_id", "sku")
 _PRODUCTS_REMEMBERED: Final = 200_000

@@ -1,5 +1,6 @@
 """A whole table to events: its kind, its dates and its mapping are settled before the first row."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Final
@@ -10,7 +11,7 @@ from aislewise.schemas.formats.columns import KNOWN_COLUMNS, find_columns, find_
 from aislewise.schemas.formats.dates import needs_order, proven_order, read_time
 from aislewise.schemas.formats.mapping import kind_of
 from aislewise.schemas.formats.readers import TABLES
-from aislewise.schemas.formats.rows import RowReader, mapped_columns
+from aislewise.schemas.formats.rows import ID_FIELDS, RowReader, mapped_columns
 from aislewise.schemas.formats.source import RECORD_BYTES, Source
 from aislewise.schemas.formats.table import Row, Table, plain
 from aislewise.schemas.formats.translation import Translation
@@ -29,6 +30,7 @@ class Sheet:
         self._table = Table(source, self._known, settings.encoding)
         self._header, self._rows = self._table.header, self._table.rows()
         self._start = _first_rows(self._rows)
+        self._floats: list[str] = []
         sample = [self._named(row) for row in self._start if not row.problem]
 
         name = format if format in settings.mappings else self._fitting_mapping()
@@ -46,6 +48,11 @@ class Sheet:
             self._header[self._header.index(columns["gender"])] = owner
         times = [self._header.index(columns[at]) for at in ("ts", "expires") if at in columns]
         order = settings.date_order or self._date_order(times)
+        self._floats = [
+            column
+            for field, column in columns.items()
+            if field in ID_FIELDS and _are_floats([row[column] for row in sample if row[column]])
+        ]
         self._read = RowReader(self._header, kind, mapping, order).read
         self.format = name or kind
 
@@ -65,7 +72,10 @@ class Sheet:
         yield translation.batch(self._source.progress())
 
     def _named(self, row: Row) -> dict[str, str]:
-        return dict(zip(self._header, row.cells, strict=False))
+        named = dict(zip(self._header, row.cells, strict=False))
+        for column in self._floats:
+            named[column] = named[column].removesuffix(".0")
+        return named
 
     def _fitting_mapping(self) -> str | None:
         """The mapping all of whose columns the table has."""
@@ -108,6 +118,11 @@ class Sheet:
             except Unreadable as error:
                 raise Unreadable(f"Line {line}: {error}") from None
         return order
+
+
+def _are_floats(ids: list[str]) -> bool:
+    """A data frame writes all of a column's whole numbers as 12.0 once one of them is missing."""
+    return bool(ids) and all(re.fullmatch(r"[1-9]\d{0,14}\.0", given) for given in ids)
 
 
 def _first_rows(rows: Iterator[Row]) -> list[Row]:

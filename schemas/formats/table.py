@@ -9,6 +9,7 @@ from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Final, NamedTuple
+from unicodedata import normalize
 
 from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.formats.source import RECORD_BYTES, TOO_LONG, Source
@@ -33,7 +34,7 @@ def plain(name: str) -> str:
     >>> plain(" User-ID "), plain("userId"), plain("Body (HTML)")
     ('userid', 'userid', 'bodyhtml')
     """
-    return "".join(filter(str.isalnum, name[:200].lower()))
+    return "".join(filter(str.isalnum, normalize("NFKC", name[:200]).lower()))
 
 
 class Table:
@@ -84,6 +85,9 @@ class Table:
             line, cells, problem = row
             if problem:
                 yield row
+                continue
+            if len(cells) == 1 and width > 1 and cells[0].strip():
+                yield Row(line, cells, f"The row has no {self.delimiter!r}, as the header has.")
                 continue
             if len(cells) != width:
                 cells = self._fitted(cells)

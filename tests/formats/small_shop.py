@@ -298,9 +298,9 @@ def _with_catalogue(shop, name, text):
     return {name: text, "events.jsonl": jsonl(native_users(shop) + native_acts(shop))}
 
 
-def shopify_csv(shop):
+def shopify_csv(shop, products=PRODUCTS):
     rows = []
-    for item, (title, category) in PRODUCTS.items():
+    for item, (title, category) in products.items():
         rows += [
             (item, title, "<p>New in.</p>", category, f"{item}-S"),
             (item, "", "", "", f"{item}-M"),
@@ -362,6 +362,8 @@ def own_design(shop):
     return {"backend.jsonl": jsonl(records)}
 
 
+# What a format has no way to say comes in these, as native events.
+NATIVE_FILES = ("events.jsonl", "users.jsonl", "views.jsonl")
 WRITERS = (
     *(native, tables, segment, ga4_bigquery, ga4_protocol, snowplow_tsv, snowplow_json),
     *(shopify, shopify_csv, merchant_tsv, merchant_xml, own_design),
