@@ -14,6 +14,7 @@ from aislewise.models.evaluation.session_folds import Fold
 from aislewise.models.evaluation.session_measures import Verdicts
 from aislewise.models.sessions.examples import Examples, Flags, Floats, Ints, Matrix, to_matrix
 from aislewise.models.sessions.fit_leanings import fit_leanings
+from aislewise.models.sessions.odds import logit
 from aislewise.schemas.times import DAY
 
 _INNER_FOLDS: Final = 4
@@ -27,7 +28,7 @@ def file_order_stack(fold: Fold) -> Verdicts:
     views, timing, vectors = _own_scores(fold, hands), _timing(rows), _vectors(rows)
     change = _label_changes(fold, hands, [*timing, *_edges(views, vectors)])
     before = _carry(rows.male, train, views, change, share)
-    after = _carry(*(row[::-1] for row in (rows.male, train, views, _from(change, 1))), share)[::-1]
+    after = _carry(rows.male[::-1], train[::-1], views[::-1], _from(change, 1)[::-1], share)[::-1]
     features = np.column_stack(
         [
             *(views, before, after, before + after + views),
@@ -128,13 +129,12 @@ def _carry(male: Flags, known: Flags, views: Floats, change: Floats, share: floa
     carried, p_male = [], share
     for label, is_known, odds, new in zip(male, known, np.exp(views), is_new, strict=True):
         p_male += new * (share - p_male)
-        carried.append(p_male)
+        carried.append(logit(p_male))
         p_male = float(label) if is_known else p_male * odds / (p_male * odds + 1 - p_male)
-    chances = np.array(carried)
-    return np.log(chances / (1 - chances))
+    return np.array(carried)
 
 
-def _votes(fold: Fold, vectors: list[Matrix]) -> Iterator[Floats]:
+def _votes(fold: Fold, vectors: list[Matrix]) -> Iterator[Any]:
     """The labels of other training rows: next to it, of its visitor, and with like views."""
     vote = np.where(fold.train, np.where(fold.rows.male, 1.0, -1.0), 0.0)
     yield from (_from(vote, step) for step in (-2, -1, 1, 2))

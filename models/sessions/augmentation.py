@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Final
 
-from aislewise.models.sessions.examples import Examples, to_matrix, viewers
+from aislewise.models.sessions.examples import Examples, Matrix, to_matrix, viewers
 from aislewise.models.sessions.paper import LABEL, Terms, grams, hierarchy
 from aislewise.schemas.settings.sessions import SessionOptions
 from aislewise.schemas.tags import FEMALE, MALE
@@ -16,24 +16,29 @@ _MOST_RELATIVES: Final = 20
 
 
 def learn_terms(examples: Examples, options: SessionOptions) -> Terms:
-    plain = Terms(options.unigrams, options.bigrams)
     brings: defaultdict[str, list[str]] = defaultdict(list)
     if options.label_features:
-        for term, label in _labels(examples, plain):
+        for term, label in _labels(examples, options):
             # The bare label is shared by all terms, which lets rare ones pool their evidence.
             brings[term] += [term + LABEL + label, LABEL + label]
     if options.identical_hierarchy:
-        for term, relatives in _identical_hierarchy(examples, plain):
+        for term, relatives in _identical_hierarchy(examples, options):
             brings[term] += relatives
     return Terms(options.unigrams, options.bigrams, dict(brings))
 
 
-def _labels(examples: Examples, plain: Terms) -> Iterator[tuple[str, str]]:
-    """Each common term with the gender that has more than its share of the term's viewers."""
-    matrix, terms = to_matrix(
+def presence(examples: Examples, options: SessionOptions) -> tuple[Matrix, list[str]]:
+    """Which session has which of the plain uni- and bi-grams."""
+    plain = Terms(options.unigrams, options.bigrams)
+    return to_matrix(
         dict.fromkeys(plain.of(session.items, session.categories), 1.0)
         for session in examples.sessions
     )
+
+
+def _labels(examples: Examples, options: SessionOptions) -> Iterator[tuple[str, str]]:
+    """Each common term with the gender that has more than its share of the term's viewers."""
+    matrix, terms = presence(examples, options)
     men, women = (
         viewers(matrix[rows], examples.visitor[rows]).tolist()
         for rows in (examples.male, ~examples.male)
@@ -44,7 +49,9 @@ def _labels(examples: Examples, plain: Terms) -> Iterator[tuple[str, str]]:
             yield term, MALE if male > share * (male + female) else FEMALE
 
 
-def _identical_hierarchy(examples: Examples, plain: Terms) -> Iterator[tuple[str, list[str]]]:
+def _identical_hierarchy(
+    examples: Examples, options: SessionOptions
+) -> Iterator[tuple[str, list[str]]]:
     """Each middle category that only one gender viewed, with its parents and children."""
     views: Counter[tuple[str, str, bool]] = Counter()
     for session, male in zip(examples.sessions, examples.male.tolist(), strict=True):
@@ -60,8 +67,8 @@ def _identical_hierarchy(examples: Examples, plain: Terms) -> Iterator[tuple[str
         for parent, category, child in zip(ids, ids[1:], ids[2:], strict=False):
             if len(genders[category]) == 1:
                 # Without uni-grams, the bi-gram that ends in the category stands for it.
-                term = category if plain.unigrams else f"{parent}/{category}"
-                family = grams([parent, category, child], plain.unigrams, plain.bigrams)
+                term = category if options.unigrams else f"{parent}/{category}"
+                family = grams([parent, category, child], options.unigrams, options.bigrams)
                 relatives[term].update({other: count for other in family if other != term})
     for term, counts in relatives.items():
         yield term, [relative for relative, _ in counts.most_common(_MOST_RELATIVES)]

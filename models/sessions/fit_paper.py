@@ -1,12 +1,12 @@
 """Fit the paper's linear SVM."""
 
 import warnings
-from itertools import compress
+from itertools import compress, filterfalse
 from typing import Final
 
 import numpy as np
 
-from aislewise.models.sessions.augmentation import learn_terms
+from aislewise.models.sessions.augmentation import learn_terms, presence
 from aislewise.models.sessions.examples import (
     Examples,
     Flags,
@@ -16,7 +16,7 @@ from aislewise.models.sessions.examples import (
     common,
     to_matrix,
 )
-from aislewise.models.sessions.paper import Svm, weigh
+from aislewise.models.sessions.paper import Svm, Terms, weigh
 from aislewise.schemas.settings.sessions import SessionOptions
 
 _PAPER_C: Final = 1.0
@@ -56,12 +56,17 @@ def _fit(examples: Examples, options: SessionOptions) -> Svm:
     """The stream keeps one number for a session, so the window here averages the sessions'
     weighted vectors, whose margin is the average of their margins.
     """
-    terms = learn_terms(examples, options)
-    bags = [terms.of(session.items, session.categories) for session in examples.sessions]
-    present, names = to_matrix(dict.fromkeys(bag, 1.0) for bag in bags)
-    known = set(compress(names, common(present, examples.visitor)))
+    present, names = presence(examples, options)
+    rare = set(compress(names, ~common(present, examples.visitor)))
+    brings = {
+        term: list(filterfalse(rare.__contains__, more))
+        for term, more in learn_terms(examples, options).brings.items()
+        if term not in rare
+    }
+    terms = Terms(options.unigrams, options.bigrams, brings)
+    bags = (terms.of(session.items, session.categories) for session in examples.sessions)
     matrix, names = to_matrix(
-        weigh(filter(known.__contains__, bag), options.weighting) for bag in bags
+        weigh(filterfalse(rare.__contains__, bag), options.weighting) for bag in bags
     )
     windowed = _averaging(examples.visitor, options.reach) @ matrix
     solution = solve_svm(windowed, names, examples.male, examples.weights())

@@ -16,7 +16,7 @@ from aislewise.schemas.settings.sessions import Weighting
 
 # No category's name holds a slash, so these keep items, bi-grams and labels apart from names.
 ITEM: Final = "/"
-LABEL: Final = "//"
+LABEL: Final = "///"
 
 _Coefficient = Annotated[float, Meta(ge=-1e6, le=1e6)]
 

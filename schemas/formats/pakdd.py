@@ -49,7 +49,7 @@ def read_rows(paths: Sequence[Path], find_labels: bool = False) -> tuple[Path, l
     """
     files = list(chain.from_iterable(_files(path, find_labels) for path in paths))
     tables = {path: _lines(path) for path in files}
-    labels = [path for path, lines in tables.items() if len(lines[-1][1]) == 1]
+    labels = [path for path, lines in tables.items() if _are_labels(lines)]
     sessions = [path for path in tables if path not in labels]
     if len(sessions) != 1 or len(labels) > 1:
         raise AislewiseError(
@@ -98,6 +98,10 @@ def _lines(path: Path) -> _Lines:
     if not lines:
         raise AislewiseError(f"{path} has no rows.")
     return lines
+
+
+def _are_labels(lines: _Lines) -> bool:
+    return all(len(cells) == 1 and "/" not in cells[0] for _, cells in lines[:1] + lines[-1:])
 
 
 def _filled(cells: list[str]) -> list[str]:
