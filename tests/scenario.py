@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from copy import copy
 from itertools import count
 
 import msgspec
@@ -82,10 +83,10 @@ class Outputs:
     """One client's outputs, as dicts. `read(topic)` gives a topic's values, compacted if it is."""
 
     def __init__(self, read, client_id="default"):
-        self._read, self._client_id = read, client_id
+        self._read, self.client_id = read, client_id
 
     def all(self, topic):
-        return [value for value in self._read(topic) if value["client_id"] == self._client_id]
+        return [value for value in self._read(topic) if value["client_id"] == self.client_id]
 
     @property
     def items(self):
@@ -130,17 +131,35 @@ class Outputs:
         return tag.get("male_viewers", 0), tag.get("female_viewers", 0)
 
 
-class EmbeddedShop(Outputs):
-    """`send` returns once the pipeline is idle. Keywords are ShopSettings."""
+class Shop(Outputs):
+    """A runtime adds `send(*events)`, which takes events or lists of them and waits for idle."""
 
-    def __init__(self, state=None, models=None, clock=now, settings=None, **shop):
+    def ask(self, user_id, items, **fields):
+        asked = request(user_id, items, **fields)
+        return self.send(asked).answers[asked["request_id"]]
+
+
+class EmbeddedShop(Shop):
+    """Keywords are ShopSettings, and `clients` holds those of single clients."""
+
+    def __init__(self, state=None, models=None, clock=now, settings=None, clients=None, **shop):
         self._events = defaultdict(list)
-        settings = settings or Settings(defaults=ShopSettings(**shop))
+        own = {name: ShopSettings(**shop | more) for name, more in (clients or {}).items()}
+        settings = settings or Settings(ShopSettings(**shop), own)
         self.runner = Runner(settings, state, models, self._sink, clock)
         super().__init__(self.read)
 
+    def client(self, client_id):
+        """Another client of the same pipeline."""
+        other = copy(self)
+        other.client_id = client_id
+        return other
+
     def _sink(self, topic, records):
         self._events[topic] += [json.loads(encoded(value)) for _, value in records if value]
+
+    def history(self, topic):
+        return [value for value in self._events[topic] if value["client_id"] == self.client_id]
 
     def read(self, topic):
         if topic in COMPACTED_TOPICS:
@@ -148,14 +167,11 @@ class EmbeddedShop(Outputs):
         return self._events[topic]
 
     def send(self, *events):
-        """Each argument is an event or a list of them."""
-        self.runner.feed(batch_of(flat(events)))
+        sender = {"client_id": self.client_id}
+        own = [sender | event if isinstance(event, dict) else event for event in flat(events)]
+        self.runner.feed(batch_of(own))
         self.runner.settle()
         return self
-
-    def ask(self, user_id, items, **fields):
-        asked = request(user_id, items, **fields)
-        return self.send(asked).answers[asked["request_id"]]
 
 
 def flat(events):
