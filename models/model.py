@@ -119,6 +119,12 @@ def load_models(path: Path) -> dict[str, ShopModel]:
     return decode_models(data, f"The model {path}")
 
 
+def looks_like_model(path: Path) -> bool:
+    """Whether a file starts as a model does, whatever its version or condition."""
+    with path.open("rb") as file:
+        return b"aislewise-model" in file.read(64)
+
+
 def save_models(models: Mapping[str, ShopModel], path: Path) -> None:
     """Replace the file in one step, so that a worker watching it never sees half a model."""
     path.parent.mkdir(parents=True, exist_ok=True)

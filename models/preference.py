@@ -30,7 +30,7 @@ _OTHER_ITEM: Final = 0.01
 # Less than the width of the neutral band, so no one session takes anybody across it.
 _SESSION_LIMIT: Final = 2 * _SURE - 0.05
 _EARLIER_SESSION: Final = 0.9
-_FEWEST_LEANING_ITEMS: Final = 3
+FEWEST_LEANING_ITEMS: Final = 3
 
 _WHOSE: Final = {MALE: "men's", FEMALE: "women's"}
 _CHOSEN: Final[dict[Tag, Preference]] = {
@@ -89,7 +89,7 @@ class Weights(Struct, frozen=True, forbid_unknown_fields=True):
 
     def log_odds(self, behaviour: Behaviour) -> float:
         """Purchases aren't independent witnesses, so their evidence grows as a square root."""
-        if behaviour.lean_items < _FEWEST_LEANING_ITEMS:
+        if behaviour.lean_items < FEWEST_LEANING_ITEMS:
             return 0.0
         return self.bias + behaviour.lean_sum / sqrt(behaviour.items + self.damping)
 
@@ -139,6 +139,11 @@ def preference(
         odds = (_limited(odds) if odds * current_session < 0 else odds) + _limited(current_session)
         answer = _moved(answer, odds, False, "session", "What they viewed in this session")
     return answer
+
+
+def tagged_odds(male_items: int, female_items: int) -> float:
+    """The log-odds that tagged purchases give someone of whom nothing else is known."""
+    return _from_purchases(None, None, male_items, female_items, 0)[0]
 
 
 @lru_cache(maxsize=1 << 16)

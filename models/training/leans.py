@@ -1,0 +1,112 @@
+"""Learn what each trait of a product says about its buyer's gender.
+
+This is a logistic regression over known shoppers, in the very form that the stream evaluates:
+the log-odds that their tagged purchases already give, plus the leans of all their purchases over
+the square root of their number. So the leans learn only what the tags leave unsaid.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from itertools import chain
+from random import Random
+from typing import Final
+
+import numpy as np
+from scipy import sparse
+from scipy.special import logit
+
+from aislewise.models.leans import Leans, traits
+from aislewise.models.preference import FEWEST_LEANING_ITEMS, Weights, tagged_odds
+from aislewise.models.training.history import UNLISTED, Baskets, History, incidence
+from aislewise.models.training.logistic import Flags, Floats, beats_chance, fit_logistic, log_loss
+from aislewise.models.training.outcome import NotFitted
+from aislewise.schemas.tags import FEMALE, MALE, Tag
+
+_FEWEST_OF_A_GENDER: Final = 20
+_MOST_SHOPPERS: Final = 50_000
+# A rarer trait is noise, and its lean would give away the gender of the few who bought it.
+_FEWEST_BUYERS: Final = 5
+_DAMPING: Final = 5.0
+_SMOOTHING: Final = 20.0
+_PENALTIES: Final = (2.0, 0.6, 0.2, 0.05)
+_FOLDS: Final = 3
+
+
+def fit_leans(history: History, tag_of: Callable[[str], Tag]) -> tuple[Leans, Weights]:
+    """`tag_of` gives a product's tag as the stream will count it, under the rest of the model."""
+    known = [
+        customer
+        for customer in history.customers
+        if customer.male is not None and len(customer.bought) >= FEWEST_LEANING_ITEMS
+    ]
+    baskets = Baskets(Random(0).sample(known, min(len(known), _MOST_SHOPPERS)))
+    if (rarer := baskets.rarer_gender()) < _FEWEST_OF_A_GENDER:
+        who = f"with {FEWEST_LEANING_ITEMS} purchases"
+        raise NotFitted.too_few(_FEWEST_OF_A_GENDER, rarer, who)
+    names, counts = _trait_counts(history, baskets)
+    if not names:
+        raise NotFitted(f"No word, category or item has {_FEWEST_BUYERS} known buyers.")
+    problem = _Problem(baskets, counts, [tag_of(item_id) for item_id in baskets.item_ids])
+    leans, intercept = problem.fit(baskets.known, problem.best_penalty())
+    rounded = zip(names, leans.round(4).tolist(), strict=True)
+    # The shop's own mix is taken out, or in a shop of mostly women everyone would start female.
+    bias = intercept - float(logit(baskets.male.mean()))
+    return Leans({name: lean for name, lean in rounded if lean}), Weights(round(bias, 4), _DAMPING)
+
+
+def _trait_counts(history: History, baskets: Baskets) -> tuple[list[str], sparse.csr_array]:
+    """The common traits, and how many of each shopper's products have each."""
+    products = [(item, history.products.get(item, UNLISTED)) for item in baskets.item_ids]
+    rows = [traits(item, product.title, product.category) for item, product in products]
+    purchases: Counter[str] = Counter()
+    for row, buyers in zip(rows, baskets.matrix.sum(axis=0).astype(int).tolist(), strict=True):
+        purchases.update(chain.from_iterable([row] * min(buyers, _FEWEST_BUYERS)))
+    names = sorted(name for name, count in purchases.items() if count >= _FEWEST_BUYERS)
+    counts = baskets.matrix @ incidence(rows, names)
+    common = np.flatnonzero((counts > 0).sum(axis=0) >= _FEWEST_BUYERS)
+    return [names[at] for at in common], counts[:, common]
+
+
+class _Problem:
+    def __init__(self, baskets: Baskets, counts: sparse.csr_array, tags: list[Tag]) -> None:
+        self._baskets, self._male = baskets, baskets.male
+        self._has = (counts > 0).astype(float)
+        # A trait that the same few people buy again and again counts for less each time.
+        self._steadiness = np.sqrt(self._has.sum(axis=0) / counts.sum(axis=0))
+        size = np.sqrt(baskets.matrix.sum(axis=1) + _DAMPING)
+        self._features = sparse.diags_array(1 / size) @ counts
+        bought = [baskets.matrix @ np.array([tag == one for tag in tags]) for one in (MALE, FEMALE)]
+        self._offset = np.array([tagged_odds(int(m), int(f)) for m, f in zip(*bought, strict=True)])
+
+    def fit(self, rows: Flags, penalty: float) -> tuple[Floats, float]:
+        """Traits are scaled by their naive Bayes log-ratio (Wang and Manning's NBSVM)."""
+        men, women = (rows & self._male) @ self._has, (rows & ~self._male) @ self._has
+        mix = (men.sum() + 1) / (men.sum() + women.sum() + 2)
+        ratio = logit((men + _SMOOTHING * mix) / (men + women + _SMOOTHING)) - logit(mix)
+        scale = np.abs(ratio) * self._steadiness
+        features = self._features[rows] @ sparse.diags_array(scale)
+        length = np.sqrt((features**2).sum() / rows.sum()) or 1.0
+        weights, intercept = fit_logistic(
+            features / length, self._male[rows], self._offset[rows], penalty
+        )
+        return weights * scale / length, intercept
+
+    def best_penalty(self) -> float:
+        """By cross-validation, which must also show that the leans are worth having."""
+        held_out = {penalty: self._held_out(penalty) for penalty in _PENALTIES}
+        penalty = min(held_out, key=lambda tried: log_loss(held_out[tried], self._male))
+        if not beats_chance(held_out[penalty], self._male):
+            raise NotFitted.no_bearing()
+        _, intercept = fit_logistic(np.zeros((len(self._male), 1)), self._male, self._offset)
+        if log_loss(held_out[penalty], self._male) >= log_loss(
+            self._offset + intercept, self._male
+        ):
+            raise NotFitted("Item tags alone told the gender of held-out users as well.")
+        return penalty
+
+    def _held_out(self, penalty: float) -> Floats:
+        odds, folds = self._offset.copy(), self._baskets.folds(_FOLDS)
+        for fold in range(_FOLDS):
+            leans, intercept = self.fit(folds != fold, penalty)
+            odds[folds == fold] += self._features[folds == fold] @ leans + intercept
+        return odds
