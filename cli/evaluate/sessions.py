@@ -1,12 +1,13 @@
 """`aislewise evaluate sessions`: cross-validate the session classifier."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Final
 
 import msgspec
 from typer import Option, echo
 
+from aislewise.cli.evaluate.events import OneClient
+from aislewise.cli.histories import read_histories
 from aislewise.cli.options import Config, Files, Format
 from aislewise.models.evaluation.session_folds import By
 from aislewise.models.evaluation.session_report import Plan, evaluate_sessions, pakdd_examples
@@ -32,10 +33,6 @@ Shuffle = Annotated[
     bool, Option("--shuffle-labels", help="A control: every figure should fall to chance.")
 ]
 Ablation = Annotated[bool, Option(help="With folds by row, add the paper's parts one by one.")]
-OneClient = Annotated[
-    str | None,
-    Option("--client", envvar="AISLEWISE_CLIENT", help="Which shop, if the files hold several."),
-]
 Json = Annotated[bool, Option("--json", help="Print every measure as JSON.")]
 
 
@@ -67,7 +64,7 @@ def command(
         echo("\n".join(report_lines(report)))
 
 
-def _from_pakdd(files: Sequence[Path]) -> Examples:
+def _from_pakdd(files: list[Path]) -> Examples:
     path, rows = read_rows(files, find_labels=True)
     if rows[0].gender is None:
         raise AislewiseError(f"{path} has no labels. Name the file of labels too.")
@@ -75,17 +72,13 @@ def _from_pakdd(files: Sequence[Path]) -> Examples:
 
 
 def _from_events(
-    files: Sequence[Path], format: str | None, settings: Settings, client: str | None
+    files: list[Path], format: str | None, settings: Settings, client: str | None
 ) -> tuple[str, Examples]:
     """The very sessions that `train` would learn from."""
-    from aislewise.streams.history import Pipeline
-
-    pipeline = Pipeline(settings)
-    pipeline.feed_all(read_files(files, format, settings))
-    echo(pipeline.summary(), err=True)
+    histories = read_histories(read_files(files, format, settings), files, settings)
     shops = {
         name: visitors
-        for name, history in pipeline.histories().items()
+        for name, history in histories.items()
         if client in (None, name) and (visitors := history.visitors())
     }
     if not shops:

@@ -1,6 +1,7 @@
 """The model that `train` fits, scored as the stream scores it."""
 
 from collections.abc import Iterator
+from math import inf
 
 import numpy as np
 from msgspec.structs import replace
@@ -57,7 +58,8 @@ def _verdicts(model: SessionModel, fold: Fold, is_live: bool = False) -> Verdict
 
 
 def _fit(visitors: list[Visitor], options: SessionOptions) -> SessionModel:
-    model = fit_sessions(visitors, options)
+    """A model that `train` would turn down is measured too."""
+    model = fit_sessions(visitors, options, least_gain=-inf)
     if model is None:
         men = sum(visitor.male for visitor in visitors)
         raise AislewiseError(

@@ -5,7 +5,7 @@ from typing import Final
 import numpy as np
 
 from aislewise.models.sessions.examples import Examples, Floats, runs
-from aislewise.models.sessions.model import SessionModel
+from aislewise.models.sessions.model import LEAST_DOUBT, SessionModel
 from aislewise.models.sessions.odds import logit
 from aislewise.models.sessions.paper import Svm
 from aislewise.models.sessions.window import Window
@@ -14,8 +14,10 @@ from aislewise.models.sessions.window import Window
 _MOST_SESSIONS: Final = 20_000
 
 
-def calibrate(model: SessionModel, examples: Examples, held_out: Floats) -> SessionModel:
-    """Platt's scaling, in the form of `SessionModel`."""
+def calibrate(
+    model: SessionModel, examples: Examples, held_out: Floats
+) -> tuple[SessionModel, float]:
+    """Platt's scaling in the form of `SessionModel`, and its log-likelihood ratio to guessing."""
     from scipy.optimize import minimize
 
     sample = examples.deal(-(-len(held_out) // _MOST_SESSIONS)) == 0
@@ -36,9 +38,10 @@ def calibrate(model: SessionModel, examples: Examples, held_out: Floats) -> Sess
 
     # The leanings are centred on the shop's mix already; a margin is not.
     shifts = (-10, 10) if isinstance(model.scorer, Svm) else (0, 0)
-    bounds = [(0, 20), (0, 1), shifts, (0.01, 100), (0.01, 100)]
+    bounds = [(0, 20), (0, 1), shifts, (LEAST_DOUBT, 100), (LEAST_DOUBT, 100)]
     found = minimize(loss, [1.0, 0.5, 0.0, 0.1, 0.1], bounds=bounds, method="L-BFGS-B")
-    return SessionModel(model.scorer, model.window, model.share_male, *found.x.round(4).tolist())
+    fitted = SessionModel(model.scorer, model.window, model.share_male, *found.x.round(4).tolist())
+    return fitted, loss(np.zeros(len(bounds))) - float(found.fun)
 
 
 def _blends(window: Window, examples: Examples, scores: Floats) -> tuple[Floats, Floats]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from math import exp
-from typing import Annotated
+from typing import Annotated, Final
 
 from msgspec import Meta, Struct
 
@@ -13,7 +13,9 @@ from aislewise.models.sessions.window import Window
 from aislewise.schemas.tags import Tag
 
 Scorer = Leanings | Svm
-_Doubt = Annotated[float, Meta(ge=0.01, le=100)]
+# Views then prove 20 log-odds at most, so p_male is never exactly 0 or 1.
+LEAST_DOUBT: Final = 0.05
+_Doubt = Annotated[float, Meta(ge=LEAST_DOUBT, le=100)]
 
 
 class SessionModel(Struct, frozen=True, forbid_unknown_fields=True):
@@ -27,7 +29,7 @@ class SessionModel(Struct, frozen=True, forbid_unknown_fields=True):
 
     scorer: Scorer
     window: Window
-    share_male: Annotated[float, Meta(gt=0, lt=1)]
+    share_male: Annotated[float, Meta(ge=1e-9, le=1 - 1e-6)]
     slope: Annotated[float, Meta(ge=0, le=100)] = 1.0
     damping: Annotated[float, Meta(ge=0, le=1)] = 1.0
     shift: Annotated[float, Meta(ge=-100, le=100)] = 0.0
@@ -43,6 +45,11 @@ class SessionModel(Struct, frozen=True, forbid_unknown_fields=True):
         """One session's own evidence, whatever the order of its views; 0 when none is known."""
         evidence = self.scorer.score(items, categories, start)
         return evidence and evidence + self.shift
+
+    def alone(self, score: float) -> float:
+        """The log-odds that a session with no neighbours adds to the shop's mix."""
+        evidence = self.slope * score
+        return evidence / (1 + (self.doubt_male if score > 0 else -self.doubt_female) * evidence)
 
     def p_male(self, scores: Sequence[float], starts: Sequence[int], index: int) -> float:
         """From one visitor's sessions in start order; reads `reach` either side of `index`."""

@@ -4,9 +4,9 @@ A session is a bag of terms, which are weighted and given to a linear SVM.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache
+from itertools import chain, pairwise
 from math import fsum, sqrt
 from typing import Annotated, Final
 
@@ -17,6 +17,7 @@ from aislewise.schemas.settings.sessions import Weighting
 # No category's name holds a slash, so these keep items, bi-grams and labels apart from names.
 ITEM: Final = "/"
 LABEL: Final = "///"
+_CACHED_VIEWS: Final = 2**14
 
 _Coefficient = Annotated[float, Meta(ge=-1e6, le=1e6)]
 
@@ -35,7 +36,7 @@ def grams(ids: Sequence[str], unigrams: bool, bigrams: bool) -> list[str]:
     return [*ids, *pairs] if unigrams else pairs
 
 
-@lru_cache(maxsize=2**14)
+@lru_cache(maxsize=_CACHED_VIEWS)
 def _view_terms(item: str, path: str, unigrams: bool, bigrams: bool) -> list[str]:
     return grams(hierarchy(item, path), unigrams, bigrams)
 
@@ -70,19 +71,50 @@ def weigh(terms: Iterable[str], weighting: Weighting) -> Mapping[str, float]:
     return present
 
 
-class Svm(Struct, frozen=True, forbid_unknown_fields=True, tag="paper", tag_field="design"):
+class Svm(
+    Struct, frozen=True, dict=True, forbid_unknown_fields=True, tag="paper", tag_field="design"
+):
     terms: Terms
     weighting: Weighting
     coefficients: dict[str, _Coefficient]
     intercept: _Coefficient
 
     def score(self, items: Sequence[str], categories: Sequence[str], start: int) -> float:
-        return self.margin(self.terms.of(items, categories))
+        # Unknown items are all alike, so they share their category's place in the cache.
+        known = map(self._items.get, items)
+        return self._margin(chain.from_iterable(map(self._known_terms, known, categories)))
 
     def margin(self, terms: Iterable[str]) -> float:
         """Above 0 is male. Exactly 0 when no term is known."""
-        known = self.coefficients
-        weights = weigh(filter(known.__contains__, terms), self.weighting)
-        if not weights:
+        return self._margin(filter(self.coefficients.__contains__, terms))
+
+    def _margin(self, known: Iterable[str]) -> float:
+        """The dot product with `weigh`, which is spelled out where the weights are all equal."""
+        of_term = self.coefficients.__getitem__
+        if self.weighting == "tf":
+            parts = [of_term(term) * weight for term, weight in weigh(known, "tf").items()]
+        else:
+            parts = list(map(of_term, set(known)))
+        if not parts:
             return 0.0
-        return self.intercept + fsum([known[term] * weight for term, weight in weights.items()])
+        return self.intercept + fsum(parts) / (
+            sqrt(len(parts)) if self.weighting == "cosine" else 1
+        )
+
+    @cached_property
+    def _items(self) -> dict[str, str]:
+        """Every item that is in a term, alone or after its category."""
+        ids = (
+            t[1:] if t.startswith(ITEM) else t.partition("/" + ITEM)[2] for t in self.coefficients
+        )
+        return {item: item for item in ids}
+
+    @cached_property
+    def _known_terms(self) -> Callable[[str | None, str], list[str]]:
+        terms, coefficients = self.terms, self.coefficients
+
+        @lru_cache(maxsize=_CACHED_VIEWS)
+        def known_terms(item: str | None, path: str) -> list[str]:
+            return [term for term in terms.of([item or ""], [path]) if term in coefficients]
+
+        return known_terms

@@ -14,12 +14,18 @@ from aislewise.schemas.settings.sessions import SessionOptions
 
 MIN_VISITORS_PER_GENDER: Final = 10
 _INNER_FOLDS: Final = 3
+# A model replaces the scores from item tags, so it must beat guessing: by a factor of e³, about
+# 20, in the likelihood of held-out visitors.
+_LEAST_GAIN: Final = 3.0
 
 
 def fit_sessions(
-    visitors: Sequence[Visitor], options: SessionOptions | None = None
+    visitors: Sequence[Visitor],
+    options: SessionOptions | None = None,
+    least_gain: float = _LEAST_GAIN,
 ) -> SessionModel | None:
-    """None when either gender has fewer than `MIN_VISITORS_PER_GENDER` visitors with views.
+    """None when either gender has fewer than `MIN_VISITORS_PER_GENDER` visitors with views, or
+    when the views say nothing about gender.
 
     The order of the visitors doesn't matter.
     """
@@ -37,7 +43,8 @@ def fit_sessions(
     else:
         scorer, held_out = fit_leanings(examples, hands)
         window = Window(options.reach, options.neighbour_weight / 2, options.neighbour_weight)
-    return calibrate(SessionModel(scorer, window, men / len(visitors)), examples, held_out)
+    model, gain = calibrate(SessionModel(scorer, window, men / len(visitors)), examples, held_out)
+    return model if gain >= least_gain else None
 
 
 def _first_session(visitor: Visitor) -> tuple[int, int, list[str], bool, int]:

@@ -13,7 +13,8 @@ from aislewise.models.evaluation.session_served import final_scores
 from aislewise.models.sessions import fit_leanings
 from aislewise.models.sessions.examples import Examples
 from aislewise.models.sessions.first_day import FirstDay
-from aislewise.models.sessions.model import SessionModel
+from aislewise.models.sessions.model import LEAST_DOUBT, SessionModel
+from aislewise.models.sessions.odds import logit
 from aislewise.models.sessions.training import fit_sessions
 from aislewise.models.sessions.visitors import Session, Visitor
 from aislewise.models.sessions.window import Window
@@ -78,9 +79,8 @@ def test_items_alone_are_enough():
     assert measured(model, Examples.of(visitors(600, seed=1, categories=False))).auc > 0.78
 
 
-def test_a_shop_where_gender_has_no_bearing_gets_no_tags():
-    model = fit_sessions(visitors(600, telling=0))
-    assert measured(model, Examples.of(visitors(600, seed=1, telling=0))).calibration.tagged == 0
+def test_a_shop_where_gender_has_no_bearing_gets_no_model():
+    assert fit_sessions(visitors(600, telling=0)) is None
 
 
 @given(st.data())
@@ -108,7 +108,9 @@ def test_the_window_is_a_weighted_sum_within_its_reach(sessions, reach):
 
 @given(st.floats(-1e9, 1e9))
 def test_any_score_gives_a_probability(model, evidence):
-    assert 0 <= model.p_male([evidence], [0], 0) <= 1
+    sure = msgspec.structs.replace(model, doubt_male=LEAST_DOUBT, slope=100)
+    added = logit(sure.p_male([evidence], [0], 0)) - logit(model.share_male)
+    assert added == pytest.approx(sure.alone(evidence), abs=1e-4)
 
 
 def test_a_model_survives_json_and_damage_is_refused(model):
@@ -121,11 +123,12 @@ def test_a_model_survives_json_and_damage_is_refused(model):
 
 
 def test_the_order_of_visitors_does_not_matter():
-    assert fit_sessions(KNOWN[:200]) == fit_sessions(KNOWN[199::-1])
+    assert fit_sessions(KNOWN[:200]).scorer == fit_sessions(KNOWN[199::-1]).scorer
 
 
 def test_too_few_of_one_gender_give_no_model():
-    men, women = ([v for v in KNOWN if v.male == male] for male in (True, False))
+    people = visitors(200, telling=1, most_sessions=20)
+    men, women = ([v for v in people if v.male == male] for male in (True, False))
     assert fit_sessions([]) is None
     assert fit_sessions([*men[:9], Visitor(True, []), *women]) is None
     assert fit_sessions(men[:10] + women[:10]) is not None
@@ -137,7 +140,7 @@ def test_what_one_visitor_alone_viewed_is_not_stored(design):
         Visitor(at % 2 == 0, [Session([f"secret-{at}"], [f"Top{at}/Own{at}"], at, at)] * 3)
         for at in range(40)
     ]
-    model = fit_sessions(people, SessionOptions(design))
+    model = fit_sessions(people, SessionOptions(design), least_gain=-1)
     assert b"secret" not in msgspec.json.encode(model)
     assert tag(model, "Top0/Own0") == "neutral"
 

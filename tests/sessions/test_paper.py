@@ -50,7 +50,10 @@ def test_a_category_of_one_gender_brings_its_parents_and_children():
 
 
 def test_each_switch_changes_the_served_model():
-    people = visitors(60) + [viewer(True, item, "Men/Shaving") for item in ("razor", "foam")] * 2
+    people = (
+        visitors(60, telling=0.9)
+        + [viewer(True, item, "Men/Shaving") for item in ("razor", "foam")] * 2
+    )
     whole = SessionOptions("paper")
     switches = [{name: False} for name in ("unigrams", "bigrams", "label_features")]
     switches += [{"identical_hierarchy": False}, {"window": 1}]
@@ -58,6 +61,21 @@ def test_each_switch_changes_the_served_model():
     models = [fit_sessions(people, replace(whole, **switch)) for switch in switches]
     scores = {m.scorer.score(["razor"] * 2, ["Men/Shaving"] * 2, 0) for m in models}
     assert len(scores) == len(switches)
+
+
+@pytest.mark.parametrize("weighting", ["binary", "cosine", "tf"])
+@pytest.mark.parametrize("unigrams", [True, False])
+def test_the_served_score_is_the_dot_product(weighting, unigrams):
+    options = SessionOptions("paper", unigrams=unigrams, weighting=weighting)
+    people = visitors(40, share_male=0.5, telling=0.9) + [viewer(True, "/p//1", "Men")] * 2
+    svm = fit_sessions(people, options).scorer
+    for session in Examples.of(people[-20:] + visitors(20, seed=1)).sessions:
+        terms = svm.terms.of(session.items, session.categories)
+        weights = weigh((term for term in terms if term in svm.coefficients), weighting)
+        expected = svm.intercept + sum(svm.coefficients[t] * w for t, w in weights.items())
+        assert svm.score(session.items, session.categories, 0) == pytest.approx(
+            expected if weights else 0
+        )
 
 
 def test_the_switches_are_settings_of_each_client(tmp_path):
