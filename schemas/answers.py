@@ -53,10 +53,39 @@ _FILLERS: Final = _set(
 )
 _PLACEHOLDERS: Final = frozenset(
     "".join(words(answer))
-    for answer in """null, nil, none, nan, n/a, undefined, unknown, unk, u, unset, not set,
-    unspecified, not specified, not provided, not available, not known, not applicable, missing,
-    empty, blank, default, select, please select, gender unspecified, unbekannt, inconnu,
-    non renseigné, desconocido, sconosciuto, desconhecido, onbekend""".split(",")
+    for answer in [
+        "null",
+        " nil",
+        " none",
+        " nan",
+        " n/a",
+        " undefined",
+        " unknown",
+        " unk",
+        " u",
+        " unset",
+        " not set",
+        "\n    unspecified",
+        " not specified",
+        " not provided",
+        " not available",
+        " not known",
+        " not applicable",
+        " missing",
+        "\n    empty",
+        " blank",
+        " default",
+        " select",
+        " please select",
+        " gender unspecified",
+        " unbekannt",
+        " inconnu",
+        "\n    non renseigné",
+        " desconocido",
+        " sconosciuto",
+        " desconhecido",
+        " onbekend",
+    ]
 )
 # ISO/IEC 5218 has 0 for "not known". Its 1 and 2 are not read: shops number them either way.
 _NO_ANSWER: Final = re.compile(r"[\W0_]*|\\n")
@@ -111,8 +140,14 @@ def is_for_children(gender: str | None, age_group: str | None) -> bool:
     False
     """
     said = set(words(f"{gender or ''} {age_group or ''}"))
-    if said & _ADULTS:
+    if said & _ADULTS or _lists_adults_too(gender or ""):
         return False
     ages = _AGE.findall(fold(age_group or ""))
     young = [unit[0] == "m" or int(age) < _FIRST_ADULT_YEAR for age, unit in ages]
     return bool(said & _CHILDREN) or (bool(young) and all(young))
+
+
+def _lists_adults_too(gender: str) -> bool:
+    """True of "Women, Girls". "Female" alone is no sign of age."""
+    said = set(words(gender))
+    return bool(said & {"men", "mens", "women", "womens", "ladies"}) and bool(said & _CHILDREN)

@@ -13,6 +13,7 @@ from aislewise.schemas.tags import FEMALE, MALE
 
 _MARKS: Final = "tdc"
 _TELLING_WORDS: Final = 3
+_SHORTEST_TELLING: Final = 3
 
 
 def field_terms(title: str, description: str, category: str) -> list[list[str]]:
@@ -47,6 +48,10 @@ class Scores(Struct, array_like=True, frozen=True, gc=False):
     gendered: float
 
 
+class TermWeights(Scores, frozen=True, gc=False):
+    on_tagged_items: bool
+
+
 class LearnedWords(Struct, frozen=True):
     """A field scores the sum of its terms' weights, over the square root of their number.
 
@@ -54,7 +59,7 @@ class LearnedWords(Struct, frozen=True):
     `gendered`, and at least the share `familiar` of its words were seen on tagged items.
     """
 
-    weights: dict[str, Scores]
+    weights: dict[str, TermWeights]
     cut_offs: Scores
     familiar: float
 
@@ -84,7 +89,7 @@ class LearnedWords(Struct, frozen=True):
 
     def _familiar_share(self, fields: list[list[str]]) -> float:
         seen = [self.weights.get(term) for field in fields for term in field if " " not in term]
-        return sum(1 for one in seen if one is not None and (one.male or one.female)) / len(seen)
+        return sum(one is not None and one.on_tagged_items for one in seen) / len(seen)
 
     def _telling(self, fields: list[list[str]], is_male: bool) -> list[str]:
         """The terms that added most, with no word said twice."""
@@ -97,7 +102,8 @@ class LearnedWords(Struct, frozen=True):
         telling: list[str] = []
         said: set[str] = set()
         for pull, text in nlargest(3 * _TELLING_WORDS, pulls):
-            if pull > 0 and said.isdisjoint(text.split()):
+            is_word = len(text) >= _SHORTEST_TELLING or not telling
+            if pull > 0 and is_word and said.isdisjoint(text.split()):
                 telling.append(text)
                 said.update(text.split())
         return telling[:_TELLING_WORDS]

@@ -24,7 +24,9 @@ from aislewise.schemas.tags import FEMALE, MALE, NEUTRAL, Tag
 
 # Raise it with any change to the rules, so that stored items are read again.
 _RULES_VERSION: Final = 1
-_CLAUSE_END: Final = re.compile(r"[,;:|/()\[\]\d–—]| - ")
+# A title says what the item is within this many words. The rest is there for search engines.
+_OPENING: Final = 12
+_CLAUSE_END: Final = re.compile(r"[,;:|/(\[–—]| - ")
 _SENTENCE_END: Final = re.compile(r"[.!?\n•]")
 _FOR_WHOM: Final = {MALE: "for men", FEMALE: "for women", NEUTRAL: "for anyone"}
 
@@ -51,6 +53,16 @@ class _Field(Struct, frozen=True, gc=False):
 
 
 _Hit = tuple[Phrase, str]
+
+
+class _Found(Struct, gc=False):
+    """`doubts` are the tags of words too doubtful to decide, yet clear enough to contradict."""
+
+    named: list[_Hit] = []
+    hints: list[_Hit] = []
+    doubts: set[Tag] = set()
+
+
 _NOTHING: Final = Reading()
 
 
@@ -69,19 +81,18 @@ class Keywords:
         if not (matches or levels or description):
             return _NOTHING
         context = said + category_words
-        hits = self._hits([_Field("title", title, said, matches), *levels], context)
-        named = [hit for hit in hits if hit[0].kind != "suggestion"]
-        children = _for_children(named)
-        if audiences := [
-            hit for hit in named if hit[0].kind == "audience" or hit[0].tag != NEUTRAL
-        ]:
-            audience = _agreed(audiences)
+        is_work = self._is_work(category_words) or self._is_work(context)
+        if is_work:
+            matches = [match for match in matches if _is_pointed_at(match, said)]
+        found = self._sort([_Field("title", title, said, matches), *levels], context)
+        children = _for_children(found.named)
+        if audiences := [hit for hit in found.named if _names_audience(hit[0])]:
+            audience = _agreed(audiences, found.doubts)
             return Reading(audience, None, children, audience is None)
-        hints = [hit for hit in hits if hit[0].kind == "suggestion"]
-        if description and not self._is_work(context):
-            hints += self._description_hits(description)
-        suggestion = _agreed(hints) if hints else None
-        return Reading(None, suggestion, children, bool(hints) and suggestion is None)
+        if description and not is_work:
+            found.hints.extend(self._description_hits(description))
+        suggestion = _agreed(found.hints, found.doubts) if found.hints else None
+        return Reading(None, suggestion, children, bool(found.hints) and suggestion is None)
 
     def without_audience(self, text: str) -> str:
         """The folded words of a text, less those that say whom it is for."""
@@ -100,45 +111,50 @@ class Keywords:
         fields = [_Field("category", text, said, self._find(said)) for text, said in levels]
         return [field for field in fields if field.matches], words(category)
 
-    def _hits(self, fields: Sequence[_Field], context: list[str]) -> list[_Hit]:
-        is_work = self._is_work(context)
-        hits = []
-        for field in fields:
-            for match in field.matches:
-                if is_work and field.name == "title" and not _is_pointed_at(match, field.words):
-                    continue
-                if self._holds(match, field, context):
-                    hits.append((match.phrase, field.name))
-        return hits
-
     def _is_work(self, context: list[str]) -> bool:
         """A book's or film's title names its subject: "Little Women" is for anyone."""
         vocabulary = self._vocabulary
         return not vocabulary.works.isdisjoint(context) and vocabulary.cues.isdisjoint(context)
 
-    def _holds(self, match: Match, field: _Field, context: list[str]) -> bool:
-        phrase = match.phrase
-        if phrase.kind != "suggestion":
-            is_department = field.name == "category" and len(field.words) == 1
-            if phrase.condition == "always" or is_department:
-                return True
+    def _sort(self, fields: Sequence[_Field], context: list[str]) -> _Found:
+        found = _Found()
+        for field in fields:
+            for match in field.matches:
+                phrase = match.phrase
+                if phrase.kind == "suggestion":
+                    if self._suggests(match, field, context):
+                        found.hints.append((phrase, field.name))
+                elif phrase.condition == "always" or self._means_people(match, field, context):
+                    found.named.append((phrase, field.name))
+                elif phrase.tag != NEUTRAL:
+                    found.doubts.add(phrase.tag)
+        return found
+
+    def _means_people(self, match: Match, field: _Field, context: list[str]) -> bool:
+        """Whether a word such as "male" or "donna" is about the wearer here."""
         if not self._vocabulary.not_worn.isdisjoint(context):
             return False
-        if phrase.condition == "at_end":
-            return self._ends_clause(match, field)
-        return (
-            phrase.condition == "always"
-            or not phrase.cues.isdisjoint(context)
-            or (phrase.kind != "suggestion" and _is_pointed_at(match, field.words))
-        )
+        is_department = field.name == "category" and len(field.words) == 1
+        has_cue = not match.phrase.cues.isdisjoint(context)
+        return is_department or has_cue or _is_pointed_at(match, field.words)
 
-    def _ends_clause(self, match: Match, field: _Field) -> bool:
+    def _suggests(self, match: Match, field: _Field, context: list[str]) -> bool:
+        """Whether a word such as "dress" says what the item is, and not what it goes with."""
+        vocabulary, phrase = self._vocabulary, match.phrase
+        if match.start >= _OPENING or not vocabulary.joiners.isdisjoint(field.words[: match.start]):
+            return False
+        if not vocabulary.not_worn.isdisjoint(context):
+            return False
+        if phrase.condition == "at_end":
+            return self._ends_name(match, field)
+        return phrase.condition == "always" or not phrase.cues.isdisjoint(context)
+
+    def _ends_name(self, match: Match, field: _Field) -> bool:
         """The last noun says what a thing is: a "navy tie" is a tie, and a "tie belt" is not."""
-        if match.end == len(field.words) or field.words[match.end] in self._vocabulary.links:
-            return True
-        phrase = field.words[match.start : match.end]
-        clauses = _CLAUSE_END.split(field.text)
-        return any(words(clause)[-len(phrase) :] == phrase for clause in clauses)
+        name = words(_CLAUSE_END.split(field.text, maxsplit=1)[0])
+        if match.end < len(name):
+            return name[match.end] in self._vocabulary.links
+        return match.end == len(name)
 
     def _description_hits(self, description: str) -> list[_Hit]:
         """Prose mentions all sorts of people, so only "for women" and "women's jacket" count."""
@@ -154,6 +170,10 @@ class Keywords:
             ):
                 hits += [(match.phrase, "description") for match in matches]
         return hits
+
+
+def _names_audience(phrase: Phrase) -> bool:
+    return phrase.kind == "audience" or phrase.tag != NEUTRAL
 
 
 def _is_plain_audience(match: Match) -> bool:
@@ -182,9 +202,11 @@ def _for_children(named: list[_Hit]) -> bool:
     return not grown or ("category" in young and "category" not in grown)
 
 
-def _agreed(hits: list[_Hit]) -> Evidence | None:
-    """The first hit, unless another contradicts it. "Unisex" agrees with "men" plus "women"."""
+def _agreed(hits: list[_Hit], doubts: set[Tag]) -> Evidence | None:
+    """The first hit, unless another word contradicts it. "Unisex" agrees with "men and women"."""
     tags = {phrase.tag for phrase, _ in hits}
+    if tags != {NEUTRAL}:
+        tags |= doubts
     if len(tags) == 2:
         return None
     for phrase, field in hits:

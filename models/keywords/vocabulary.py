@@ -2,7 +2,7 @@
 
 import hashlib
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import Path
@@ -40,6 +40,7 @@ class KeywordFile(Struct, forbid_unknown_fields=True):
     ignore: list[str] = []
     cues: list[str] = []
     pointers: list[str] = []
+    joiners: list[str] = []
     links: list[str] = []
     not_worn: list[str] = []
     works: list[str] = []
@@ -66,6 +67,7 @@ class Vocabulary:
         every = built_in + own
         self.digest = hashlib.sha256(msgspec.json.encode(every)).hexdigest()
         self.cues = _words(text for file in every for text in file.cues)
+        self.joiners = _words(text for file in every for text in file.joiners)
         self.links = _words(text for file in every for text in file.links)
         self.not_worn = _words(text for file in every for text in file.not_worn)
         self.works = _words(text for file in every for text in file.works)
@@ -90,7 +92,7 @@ def spelling(text: str) -> tuple[str, ...]:
     return (f"*{found[0]}",) if text.startswith("*") else tuple(found)
 
 
-def _words(texts: Iterator[str] | list[str]) -> frozenset[str]:
+def _words(texts: Iterable[str]) -> frozenset[str]:
     return frozenset(word for text in texts for word in words(text))
 
 

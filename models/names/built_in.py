@@ -19,8 +19,9 @@ from zlib import crc32
 from aislewise.schemas.errors import AislewiseError
 
 SLOTS: Final = 1 << 20
+_PACKAGE: Final = "nomquamgender"
 # Part of the file's name. Raise it with any change to the layout or to how it is compiled.
-_FORMAT_VERSION: Final = 1
+_FORMAT_VERSION: Final = 2
 
 
 def place(name: str) -> tuple[int, int]:
@@ -41,15 +42,19 @@ def built_in_percent(name: str) -> int | None:
     return None
 
 
+def cache_path() -> Path:
+    folder = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    name = f"names-{distribution(_PACKAGE).version}-v{_FORMAT_VERSION}.{sys.byteorder}"
+    return Path(folder, "aislewise", name)
+
+
 @cache
 def _table() -> memoryview:
-    package = distribution("nomquamgender")
-    folder = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    path = Path(folder, "aislewise", f"names-{package.version}-v{_FORMAT_VERSION}.{sys.byteorder}")
+    path = cache_path()
     with suppress(OSError), path.open("rb") as file:
         if path.stat().st_size == 8 * SLOTS:
             return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)).cast("Q")
-    table = _compile(str(package.locate_file("nomquamgender/name_data.json")))
+    table = _compile(str(distribution(_PACKAGE).locate_file(f"{_PACKAGE}/name_data.json")))
     # With nowhere to write, each process compiles its own copy.
     with suppress(OSError):
         _save(table, path)

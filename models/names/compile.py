@@ -14,9 +14,10 @@ from msgspec import Raw, Struct
 from aislewise.models.names.built_in import SLOTS, place
 from aislewise.models.names.odds import percent_male
 
-# A name starts with half a bearer, shared out as among the names that end as it does. So one
-# sighting reaches 90% only where the ending agrees with it.
-_PRIOR_BEARERS: Final = 0.5
+# A name starts with this much of a bearer, shared out as among the names that end as it does. So
+# one sighting reaches 90% only if the ending isn't against it. The figure is the strength of a beta
+# distribution fitted, by moments, to the source's names with five sightings or more.
+_PRIOR_BEARERS: Final = 0.18
 _ENDING: Final = 3
 # Fewer data sets than this, and a name of several words is likely someone's full name.
 _COMPOUND_SOURCES: Final = 2

@@ -26,17 +26,108 @@ FEMALE_TITLES: Final = frozenset(
 )
 NO_GENDER_TITLE: Final = "mx"
 _OTHER_TITLES: Final = frozenset(
-    "dr dra doctor prof professor rev fr sr sir dott ing mag capt jr ii iii iv phd esq".split()
+    [
+        "dr",
+        "dra",
+        "doctor",
+        "prof",
+        "professor",
+        "rev",
+        "fr",
+        "sr",
+        "sir",
+        "dott",
+        "ing",
+        "mag",
+        "capt",
+        "jr",
+        "ii",
+        "iii",
+        "iv",
+        "phd",
+        "esq",
+    ]
 )
 # Placeholders, firms and couples. Several of these words are someone's name somewhere.
 _NOBODY: Final = frozenset(
-    """test tester testing guest customer user admin unknown anonymous anon null nil none nan
-    undefined name firstname first noname no not na asdf qwerty xxx abc the my me info sales
-    office team account accounts friend buyer shopper client member valued dear hello hi baby
-    default sample demo dummy redacted deleted private gast kunde cliente invitado klant""".split()
+    [
+        "test",
+        "tester",
+        "testing",
+        "guest",
+        "customer",
+        "user",
+        "admin",
+        "unknown",
+        "anonymous",
+        "anon",
+        "null",
+        "nil",
+        "none",
+        "nan",
+        "undefined",
+        "name",
+        "firstname",
+        "first",
+        "noname",
+        "no",
+        "not",
+        "na",
+        "asdf",
+        "qwerty",
+        "xxx",
+        "abc",
+        "the",
+        "my",
+        "me",
+        "info",
+        "sales",
+        "office",
+        "team",
+        "account",
+        "accounts",
+        "friend",
+        "buyer",
+        "shopper",
+        "client",
+        "member",
+        "valued",
+        "dear",
+        "hello",
+        "hi",
+        "baby",
+        "default",
+        "sample",
+        "demo",
+        "dummy",
+        "redacted",
+        "deleted",
+        "private",
+        "gast",
+        "kunde",
+        "cliente",
+        "invitado",
+        "klant",
+    ]
 )
 _NOT_ONE_PERSON: Final = frozenset(
-    "and und et or inc llc ltd gmbh corp company store shop family familie famille".split()
+    [
+        "and",
+        "und",
+        "et",
+        "or",
+        "inc",
+        "llc",
+        "ltd",
+        "gmbh",
+        "corp",
+        "company",
+        "store",
+        "shop",
+        "family",
+        "familie",
+        "famille",
+    ]
 )
 _NOT_A_NAME: Final = re.compile(r"[\d@&+/<=]")
 _ASIDE: Final = re.compile(r'\([^()]*\)|"[^"]*"')

@@ -7,9 +7,11 @@ the share of bearers who are male. They are empty when the name said nothing.
 from collections.abc import Mapping, Sequence
 from typing import Final
 
+from aislewise.schemas.tags import FEMALE, MALE, Tag
+
 Odds = tuple[int, ...]
 
-# Jeffreys' prior: five bearers of one gender and none of the other are just enough for 90%.
+# Jeffreys' prior: four bearers of one gender and none of the other are just enough for 90%.
 _PRIOR: Final = 0.5
 # How many years a table's first and last period reach. Past that a birth year is no guide, or is
 # a placeholder such as 0 or 9999.
@@ -17,13 +19,13 @@ _REACH: Final = 30
 
 
 def percent_male(male: float, female: float, prior: float = _PRIOR) -> int:
-    """Rounded towards 50, so that neither few bearers nor rounding make a name look surer.
+    """Drawn towards 50 when the bearers are few, and never quite certain.
 
     >>> percent_male(1, 0), percent_male(5, 0), percent_male(0, 5000)
-    (75, 91, 1)
+    (75, 92, 1)
     """
     lean = (male - female) / (male + female + 2 * prior)
-    return min(max(50 + int(50 * lean), 1), 99)
+    return min(max(50 + round(50 * lean), 1), 99)
 
 
 def odds_of(bearers: Mapping[int | None, Sequence[float]]) -> Odds:
@@ -61,3 +63,14 @@ def p_male(odds: Sequence[int], birth_year: int | None) -> float | None:
         if birth_year <= later:
             return (low + (high - low) * (birth_year - earlier) / (later - earlier)) / 100
     return odds[-1] / 100
+
+
+def name_tag(chance: float | None, confidence: float) -> Tag | None:
+    """Male or female if a name's chance of being male is that sure either way.
+
+    >>> [name_tag(chance, 0.9) for chance in (0.1, 0.89, 0.9, None)]
+    ['female', None, 'male', None]
+    """
+    if chance is None or max(chance, 1 - chance) < confidence - 1e-9:
+        return None
+    return MALE if chance > 0.5 else FEMALE

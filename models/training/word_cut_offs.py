@@ -21,6 +21,8 @@ _OTHERS_MISTAKEN: Final = 0.05
 _CHANCE: Final = 0.001
 # Log odds. Whatever the held-out items allow, the words must say something.
 _LEAST_SCORE: Final = 1.0
+# How far above the first item left out a cut-off may lie, where the scores leave a wide gap.
+_MARGIN: Final = 1.0
 _MOST_CHOICES: Final = 300
 
 
@@ -65,8 +67,8 @@ def _choices(scores: Floats, is_right: Flags) -> list[_Choice]:
     )
     usable = usable[:: 1 + len(usable) // _MOST_CHOICES]
     usable = usable[hypergeom.sf(right[usable] - 1, total, of_gender, taken[usable]) <= _CHANCE]
-    halfway = (ranked + following)[ends] / 2
+    cut_offs = np.minimum((ranked + following) / 2, following + _MARGIN)[ends]
     return [_Choice(NEVER, 0, 0, 0.0)] + [
-        _Choice(float(halfway[at]), int(right[at]), int(wrong[at]), right[at] / of_gender)
+        _Choice(float(cut_offs[at]), int(right[at]), int(wrong[at]), right[at] / of_gender)
         for at in usable
     ]

@@ -16,7 +16,7 @@ from scipy import sparse, special
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from aislewise.models.keywords.learned import LearnedWords, Scores, field_terms
+from aislewise.models.keywords.learned import LearnedWords, Scores, TermWeights, field_terms
 from aislewise.models.keywords.reader import Keywords, load_keywords
 from aislewise.models.training.word_cut_offs import NEVER, Flags, Floats, choose_cut_offs
 from aislewise.schemas.settings.shop import ShopSettings
@@ -29,11 +29,12 @@ _FEWEST_OF_EACH: Final = 5
 _MOST_EXAMPLES: Final = 50_000
 _MOST_TERMS: Final = 60_000
 _GENDER_C: Final = 30.0
-# Low, so that it learns kinds of product and doesn't memorise the very items it is to tag.
-_GENDERED_C: Final = 1.0
+# A rarer term marks a product rather than a kind of product.
+_FEWEST_OF_A_KIND: Final = 3
+_GENDERED_CS: Final = (0.02, 0.2, 2.0)
 # An item is of a gendered kind if its like are tagged this often, relative to a typical tagged one.
 _GENDERED_SHARE: Final = 0.5
-_FAMILIAR: Final = 0.6
+_FAMILIAR: Final = 0.5
 _UNFAMILIAR_TAGGED: Final = 0.01
 
 
@@ -64,11 +65,15 @@ def fit_words(examples: Iterable[Example], keywords: Keywords | None = None) -> 
     cut_offs = choose_cut_offs(male_scores, is_male[is_tagged], female_scores, is_female[is_tagged])
     if min(cut_offs) == NEVER:
         return None
-    gendered, gendered_cut_off = _fit_gendered(features, is_male | is_female)
-    weights = np.column_stack([male, female, gendered]).round(3).tolist()
+    gendered, gendered_cut_off = _fit_gendered(features, is_male | is_female, folds)
+    columns = (
+        *np.round([male, female, gendered], 3).tolist(),
+        (tagged.getnnz(axis=0) > 0).tolist(),
+    )
+    weights = zip(vocabulary, map(TermWeights, *columns), strict=True)
     is_word = np.array([" " not in term for term in vocabulary])
     return LearnedWords(
-        {term: Scores(*row) for term, row in zip(vocabulary, weights, strict=True) if any(row)},
+        {term: weight for term, weight in weights if weight.on_tagged_items or weight.gendered},
         Scores(*cut_offs, gendered_cut_off),
         _familiar(tagged[:, is_word], word_counts[is_tagged], tagged_folds),
     )
@@ -151,12 +156,30 @@ def _gender_weights(features: sparse.csr_matrix, labels: Flags) -> Floats:
     return np.asarray(weights * scale)
 
 
-def _fit_gendered(features: sparse.csr_matrix, labels: Flags) -> tuple[Floats, float]:
-    """The weights and cut-off for being a gendered kind of item at all."""
+def _fit_gendered(
+    features: sparse.csr_matrix, labels: Flags, folds: Floats
+) -> tuple[Floats, float]:
+    """The weights and cut-off for being a gendered kind of item at all.
+
+    The untagged items are the very ones to be tagged, so it must learn kinds of product without
+    memorising products. Held-out items choose how closely it may fit.
+    """
     if np.count_nonzero(~labels) < _FEWEST_OF_EACH:
         return np.zeros(features.shape[1]), -NEVER
-    weights, intercept = _regress(features, labels, LogisticRegression(C=_GENDERED_C))
-    typical = np.median(special.expit(features[labels] @ weights + intercept))
+    features = features @ sparse.diags((features.getnnz(axis=0) >= _FEWEST_OF_A_KIND).astype(float))
+    apart = folds < _FOLDS // 2
+
+    def held_out_loss(closeness: float) -> float:
+        model = LogisticRegression(C=closeness)
+        weights, intercept = _regress(features[~apart], labels[~apart], model)
+        odds = features[apart] @ weights + intercept
+        return float(np.logaddexp(0, np.where(labels[apart], -odds, odds)).sum())
+
+    model = LogisticRegression(C=min(_GENDERED_CS, key=held_out_loss))
+    # Some tagged items pass as untagged, to show how a gendered item scores when it was fitted so.
+    spies = labels & (folds == folds[labels].min())
+    weights, intercept = _regress(features, labels & ~spies, model)
+    typical = np.median(special.expit(features[spies] @ weights + intercept))
     return weights, float(special.logit(_GENDERED_SHARE * typical) - intercept)
 
 
