@@ -1,0 +1,50 @@
+"""The simulated shop as a live stream: the past at speed, and the present as it happens."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+from itertools import count, groupby
+from typing import Final
+
+from aislewise.cli.simulation.shop import SimulatedShop
+from aislewise.schemas.events import Event
+from aislewise.schemas.times import DAY, now
+
+SECONDS_A_DAY: Final = 3.0
+# This many days after playback begins, the buyers of a share of the items change sides.
+STEADY_DAYS: Final = 4
+_SHARE_THAT_MOVES: Final = 0.1
+_DAYS_AGO: Final = 365
+_SLICES_A_DAY: Final = 24
+
+
+def first_day() -> int:
+    """Far enough back that days can pass in seconds for a good while."""
+    return (now() // DAY - _DAYS_AGO) * DAY
+
+
+async def play(
+    shop: SimulatedShop,
+    start: int,
+    seconds_a_day: float = SECONDS_A_DAY,
+    clock: Callable[[], int] = now,
+) -> AsyncIterator[list[Event]]:
+    """The shop's days from `start` on, without end. No event comes before its own time."""
+    for day in count():
+        if day == STEADY_DAYS:
+            shop.change_sides(_SHARE_THAT_MOVES)
+        in_order = sorted(shop.day(start + day * DAY), key=_time)
+        for _, group in groupby(in_order, lambda event: _time(event) * _SLICES_A_DAY // DAY):
+            due = time.monotonic() + seconds_a_day / _SLICES_A_DAY
+            waiting = list(group)
+            while waiting:
+                await asyncio.sleep(max(0, _time(waiting[0]) - clock()) / 1000)
+                present = clock()
+                if past := [event for event in waiting if _time(event) <= present]:
+                    yield past
+                    waiting = waiting[len(past) :]
+            await asyncio.sleep(due - time.monotonic())
+
+
+def _time(event: Event) -> int:
+    return int(event.ts or 0)
