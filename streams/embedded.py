@@ -14,8 +14,9 @@ from aislewise.schemas.settings import Settings
 from aislewise.schemas.times import now
 from aislewise.streams.buffered import MemoryStore, Table
 from aislewise.streams.context import Context
-from aislewise.streams.embedded_state import embedded_state
-from aislewise.streams.stage import Effects, WritableStore, entries_of
+from aislewise.streams.embedded_state import embedded_state, read_only_state
+from aislewise.streams.rocks import RocksStore
+from aislewise.streams.stage import Effects, entries_of
 from aislewise.streams.stages.intake import Intake
 from aislewise.streams.topology import BROADCASTS, STAGES
 
@@ -53,14 +54,16 @@ class Runner:
         sink: Sink = lambda topic, records: None,
         clock: Callable[[], int] = now,
         draft: bool = False,
+        read_only: bool = False,
     ) -> None:
         self.context = Context(settings, 1, clock, restate_sessions=True)
         self.context.set_models(models or {})
         self._sink = sink
         self._open = ExitStack()
-        self._store: WritableStore = (
-            self._open.enter_context(embedded_state(state, draft)) if state else MemoryStore()
-        )
+        self._store: MemoryStore | RocksStore = MemoryStore()
+        if state:
+            opening = read_only_state(state) if read_only else embedded_state(state, draft)
+            self._store = self._open.enter_context(opening)
         self.tables = {name: Table(self._store, prefix) for name, prefix in _PREFIXES.items()}
         for topic in BROADCASTS:
             for key, value in entries_of(self.tables[topic]):
@@ -103,6 +106,16 @@ class Runner:
         self._do_chores()
         self._flush()
 
+    def do_chore(self) -> bool:
+        """Do one slice of the background work that is due, and say whether there was any."""
+        return self._do_slice(hurry=False) is not None
+
+    def save(self) -> None:
+        """Store everything so far, safe from a loss of power."""
+        self._flush()
+        if isinstance(self._store, RocksStore):
+            self._store.sync()
+
     def current(self, topic: str) -> Iterator[Struct]:
         """The present value of every key of a compacted topic."""
         self._flush()
@@ -127,13 +140,19 @@ class Runner:
     def _do_chores(self) -> int:
         """Returns how many records were checked."""
         cost = 0
-        while due := [name for name, stage in self._stages.items() if stage.has_chores(hurry=True)]:
-            self._flush()
-            effects = self._stages[due[-1]].do_chores()
-            cost += effects.checked
-            self._apply(due[-1], effects)
-            self._drain()
+        while (checked := self._do_slice(hurry=True)) is not None:
+            cost += checked
         return cost
+
+    def _do_slice(self, hurry: bool) -> int | None:
+        for name, stage in reversed(self._stages.items()):
+            if stage.has_chores(hurry):
+                self._flush()
+                effects = stage.do_chores()
+                self._apply(name, effects)
+                self._drain()
+                return effects.checked
+        return None
 
     def _apply(self, name: str, effects: Effects) -> None:
         if effects.changes:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from aislewise.schemas.errors import AislewiseError
 from aislewise.streams.rocks import RocksStore
-from aislewise.streams.state_folder import claim_folder
+from aislewise.streams.state_folder import check_stamp, claim_folder
 
 
 @contextmanager
@@ -33,6 +34,18 @@ def embedded_state(path: Path, draft: bool) -> Iterator[RocksStore]:
         finally:
             if live.exists() or not old.exists():
                 _remove_leftovers(path)
+
+
+@contextmanager
+def read_only_state(path: Path) -> Iterator[RocksStore]:
+    """The state as it is now. It takes no lock, and changes no data."""
+    if not (path / "format.json").exists():
+        raise AislewiseError(f"{path} holds no state. `aislewise run --state {path}` makes some.")
+    check_stamp(path, "run")
+    if not (path / "db").exists():
+        raise AislewiseError(f"{path} holds no state, since no run has finished there.")
+    with closing(RocksStore(path / "db", read_only=True)) as store:
+        yield store
 
 
 def _remove_leftovers(path: Path) -> None:

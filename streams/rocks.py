@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Final
 
 from rocksdict import (
+    AccessType,
     BlockBasedOptions,
     Cache,
     Checkpoint,
@@ -56,11 +57,13 @@ class StateDamaged(AislewiseError):
 class RocksStore:
     """Its methods raise StateDamaged, or AislewiseError for a fault such as a full disk."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, read_only: bool = False) -> None:
         self._path = path
+        access = AccessType.read_only() if read_only else AccessType.read_write()
         with self._explained():
-            self._db: Any = Rdict(str(path), rocks_options())
-            self._db.set_options({"periodic_compaction_seconds": str(_COMPACT_AFTER_SECONDS)})
+            self._db: Any = Rdict(str(path), rocks_options(), access_type=access)
+            if not read_only:
+                self._db.set_options({"periodic_compaction_seconds": str(_COMPACT_AFTER_SECONDS)})
 
     def get_many(self, keys: list[bytes]) -> list[bytes | None]:
         try:
@@ -80,6 +83,7 @@ class RocksStore:
         return entries
 
     def write(self, changes: Mapping[bytes, bytes | None]) -> None:
+        """Store all of the changes or none. None deletes."""
         batch = WriteBatch(raw_mode=True)
         put, delete = batch.put, batch.delete
         for key, value in changes.items():
@@ -89,6 +93,11 @@ class RocksStore:
                 put(key, value)
         with self._explained():
             self._db.write(batch)
+
+    def sync(self) -> None:
+        """What was written now survives a loss of power, and not only a crash."""
+        with self._explained():
+            self._db.flush_wal(True)
 
     def copy_to(self, path: Path) -> None:
         """A copy that shares the unchanging files, so it is quick whatever the size."""

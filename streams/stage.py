@@ -1,7 +1,7 @@
 """What a runtime and a stage expect of each other."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
 from msgspec import Struct
@@ -18,11 +18,6 @@ class Store(Protocol):
         Keys that begin with a zero byte are the runtime's own, and stages never read them.
         Those that begin with another control character are a stage's bookkeeping.
         """
-
-
-class WritableStore(Store, Protocol):
-    def write(self, changes: Mapping[bytes, bytes | None]) -> None:
-        """Store all of the changes or none. None deletes."""
 
 
 def entries_of(store: Store, start: bytes = b" ") -> Iterator[tuple[bytes, bytes]]:

@@ -33,13 +33,14 @@ def claim_folder(path: Path, owner: Owner = "worker") -> Iterator[None]:
                 f"The state folder {path} is in use by another process. "
                 "Stop that one, or give this one a folder of its own."
             ) from None
-        _check_stamp(path, owner)
+        check_stamp(path, owner)
         yield
     finally:
         os.close(lock)
 
 
-def _check_stamp(path: Path, owner: Owner) -> None:
+def check_stamp(path: Path, owner: Owner) -> None:
+    """A folder with no stamp gets one."""
     file, ours = path / "format.json", _Stamp(FORMAT_VERSION, owner)
     try:
         stamp = msgspec.json.decode(file.read_bytes(), type=_Stamp)

@@ -7,7 +7,6 @@ from msgspec import msgpack
 
 from aislewise.models.sessions import timeline
 from aislewise.models.sessions.first_day import FirstDay
-from aislewise.models.sessions.odds import logit
 from aislewise.schemas.keys import USER, split_key
 from aislewise.schemas.outputs import SessionTag
 from aislewise.schemas.records import Viewed
@@ -40,7 +39,6 @@ class Browsing:
         self._trained = shop.model.sessions if shop.model else None
         self._model = self._trained or _FIRST_DAY
         self._scorer = shop.model_digest % 2**32 if self._trained else 0
-        self._prior = logit(self._model.share_male)
         self._reach = self._model.reach
         self._at_hand = max(2 * self._reach + 1, RECENT_SESSIONS)
         self._max_views = shop.settings.max_views_per_session
@@ -126,10 +124,8 @@ class Browsing:
         first = None
         for index, session in enumerate(sessions):
             if id(session) in touched:
-                session.score = session.odds = self._score(session)
-                if self._trained and session.score:
-                    alone = self._trained.p_male([session.score], [session.start], 0)
-                    session.odds = logit(alone) - self._prior
+                score = session.score = self._score(session)
+                session.odds = self._trained.alone(score) if self._trained else score
                 if first is None:
                     first = index
         touched.clear()
