@@ -4,88 +4,55 @@ import re
 from functools import lru_cache
 from typing import Final
 
-from aislewise.schemas.spelling import fold, words
+from aislewise.schemas.spelling import fold, word_set, words
 from aislewise.schemas.tags import FEMALE, MALE, NEUTRAL, Tag
 
 
-def _set(text: str) -> frozenset[str]:
-    return frozenset(words(text))
-
-
-_MEN: Final = _set(
+_MEN: Final = word_set(
     """m male males man mans men mens menswear masculine masc gent gents gentleman gentlemen guys
     mr mister sir him männlich maennlich mann männer maenner herr herren h homme hommes masculin
     monsieur hombre hombres masculino masculina varón caballero caballeros señor uomo uomini
     maschio maschile signore homem homens senhor mannelijk mannen heer heren dhr meneer"""
 )
-_WOMEN: Final = _set(
+_WOMEN: Final = word_set(
     """f w female females woman womans women womens womenswear feminine fem lady ladies
     ladieswear mrs ms miss madam her weiblich frau frauen dame damen femme femmes féminin madame
     mme mlle mujer mujeres femenino femenina dama damas señora señoras sra donna donne femmina
     femminile signora mulher mulheres feminino feminina senhora v vrouw vrouwelijk vrouwen dames
     mevr mevrouw"""
 )
-_BOYS: Final = _set(
+_BOYS: Final = word_set(
     """boy boys junge jungen jungs knaben garçon garçons niño chico chicos bambino ragazzo menino
     meninos rapaz jongen jongens"""
 )
-_GIRLS: Final = _set(
+_GIRLS: Final = word_set(
     """girl girls mädchen maedchen fille filles niña niñas chica chicas bambina bambine ragazza
     ragazze menina meninas rapariga meisje meisjes"""
 )
-_CHILDREN: Final = (_BOYS | _GIRLS) | _set(
+_CHILDREN: Final = (_BOYS | _GIRLS) | word_set(
     """newborn newborns infant infants toddler toddlers kid kids kidswear child children childrens
     baby babies youth junior teen teens kind kinder kleinkind kleinkinder neugeborene säuglinge
     enfant enfants bébé bébés nourrisson nourrissons nouveau niños infantil nacido bambini ragazzi
     neonato neonati criança crianças nascido kinderen peuter peuters pasgeboren"""
 )
-_ADULTS: Final = _set(
+_ADULTS: Final = word_set(
     "adult adults erwachsene adulte adultes adulto adultos adulti volwassene volwassenen"
 )
-_EVERYONE: Final = _set(
+_EVERYONE: Final = word_set(
     """unisex unisexe unissex unisexo u neutral neutre neutro neutraal genderless both all any
     everyone mixed mixte mixto misto beide alle tous todos tutti"""
 )
 # Words that leave an answer what it was: "cis woman", "Men's clothing", "pour femme".
-_FILLERS: Final = _set(
+_FILLERS: Final = word_set(
     """cis cisgender trans transgender gender sex for only clothing fashion wear s für pour para
     per da voor"""
 )
-_PLACEHOLDERS: Final = frozenset(
-    "".join(words(answer))
-    for answer in [
-        "null",
-        " nil",
-        " none",
-        " nan",
-        " n/a",
-        " undefined",
-        " unknown",
-        " unk",
-        " u",
-        " unset",
-        " not set",
-        "\n    unspecified",
-        " not specified",
-        " not provided",
-        " not available",
-        " not known",
-        " not applicable",
-        " missing",
-        "\n    empty",
-        " blank",
-        " default",
-        " select",
-        " please select",
-        " gender unspecified",
-        " unbekannt",
-        " inconnu",
-        "\n    non renseigné",
-        " desconocido",
-        " sconosciuto",
-        " desconhecido",
-        " onbekend",
-    ]
+# Written without spaces or punctuation: "N/A", "not set".
+_PLACEHOLDERS: Final = word_set(
+    """null nil none nan na undefined unknown unk u unset notset unspecified notspecified
+    notprovided notavailable notknown notapplicable missing empty blank default select pleaseselect
+    genderunspecified unbekannt inconnu nonrenseigné desconocido sconosciuto desconhecido
+    onbekend"""
 )
 # ISO/IEC 5218 has 0 for "not known". Its 1 and 2 are not read: shops number them either way.
 _NO_ANSWER: Final = re.compile(r"[\W0_]*|\\n")

@@ -55,6 +55,10 @@ def words(text: str) -> list[str]:
     return fold(text).replace("'s", "s").encode().translate(_LETTERS_ONLY).decode().split()
 
 
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(words(text))
+
+
 def prose(description: str) -> str:
     r"""The opening of a description as a reader sees it, with a line for each block of HTML.
 

@@ -9,7 +9,7 @@ from aislewise.models.names.own import GENDER_COLUMNS, NAME_COLUMNS, YEAR_COLUMN
 from aislewise.schemas.answers import catalog_audience, declared_gender, is_for_children
 from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.formats.table import Table, read_table
-from aislewise.schemas.tags import FEMALE, MALE, Tag
+from aislewise.schemas.tags import FEMALE, MALE, NEUTRAL, Tag
 
 _TITLE: Final = ("title", "productDisplayName", "prod_name", "product_name", "name")
 _LABEL: Final = ("gender", "Google Shopping / Gender", "audience", "index_group_name", "tag")
@@ -86,7 +86,7 @@ def read_names(path: Path, label_column: str | None = None) -> list[LabelledName
     names = []
     for cells in table:
         label = declared_gender(cells[answer])
-        if cells[name] and (label == MALE or label == FEMALE):
+        if cells[name] and label and label != NEUTRAL:
             born = None if year is None else _year(cells[year], table)
             names.append(LabelledName(cells[name], born, label))
     if not names:

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct, field
 
 from aislewise.schemas.errors import AislewiseError
-from aislewise.schemas.spelling import words
+from aislewise.schemas.spelling import word_set, words
 from aislewise.schemas.tags import FEMALE, MALE, NEUTRAL, Tag
 
 Kind = Literal["audience", "children", "suggestion", "ignore"]
@@ -93,7 +93,7 @@ def spelling(text: str) -> tuple[str, ...]:
 
 
 def _words(texts: Iterable[str]) -> frozenset[str]:
-    return frozenset(word for text in texts for word in words(text))
+    return word_set(" ".join(texts))
 
 
 def _language(code: str) -> Traversable:

@@ -5,129 +5,24 @@ from typing import Final
 
 from anyascii import anyascii
 
-from aislewise.schemas.spelling import fold
+from aislewise.schemas.spelling import fold, word_set
 
-MALE_TITLES: Final = frozenset({"mr", "mister", "herr", "monsieur", "senor", "signor", "dhr"})
-FEMALE_TITLES: Final = frozenset(
-    {
-        "mrs",
-        "ms",
-        "miss",
-        "frau",
-        "madame",
-        "mme",
-        "mlle",
-        "senora",
-        "sra",
-        "srta",
-        "signora",
-        "mevr",
-    }
-)
+MALE_TITLES: Final = word_set("dhr herr mister monsieur mr senor signor")
+FEMALE_TITLES: Final = word_set("""frau madame mevr miss mlle mme mrs ms senora signora sra srta""")
 NO_GENDER_TITLE: Final = "mx"
-_OTHER_TITLES: Final = frozenset(
-    [
-        "dr",
-        "dra",
-        "doctor",
-        "prof",
-        "professor",
-        "rev",
-        "fr",
-        "sr",
-        "sir",
-        "dott",
-        "ing",
-        "mag",
-        "capt",
-        "jr",
-        "ii",
-        "iii",
-        "iv",
-        "phd",
-        "esq",
-    ]
+_OTHER_TITLES: Final = word_set(
+    """capt doctor dott dr dra esq fr ii iii ing iv jr mag phd prof professor rev sir sr"""
 )
 # Placeholders, firms and couples. Several of these words are someone's name somewhere.
-_NOBODY: Final = frozenset(
-    [
-        "test",
-        "tester",
-        "testing",
-        "guest",
-        "customer",
-        "user",
-        "admin",
-        "unknown",
-        "anonymous",
-        "anon",
-        "null",
-        "nil",
-        "none",
-        "nan",
-        "undefined",
-        "name",
-        "firstname",
-        "first",
-        "noname",
-        "no",
-        "not",
-        "na",
-        "asdf",
-        "qwerty",
-        "xxx",
-        "abc",
-        "the",
-        "my",
-        "me",
-        "info",
-        "sales",
-        "office",
-        "team",
-        "account",
-        "accounts",
-        "friend",
-        "buyer",
-        "shopper",
-        "client",
-        "member",
-        "valued",
-        "dear",
-        "hello",
-        "hi",
-        "baby",
-        "default",
-        "sample",
-        "demo",
-        "dummy",
-        "redacted",
-        "deleted",
-        "private",
-        "gast",
-        "kunde",
-        "cliente",
-        "invitado",
-        "klant",
-    ]
+_NOBODY: Final = word_set(
+    """abc account accounts admin anon anonymous asdf baby buyer client cliente customer dear
+    default deleted demo dummy first firstname friend gast guest hello hi info invitado
+    klant kunde me member my na name nan nil no noname none not null office private qwerty
+    redacted sales sample shopper team test tester testing the undefined unknown user valued
+    xxx"""
 )
-_NOT_ONE_PERSON: Final = frozenset(
-    [
-        "and",
-        "und",
-        "et",
-        "or",
-        "inc",
-        "llc",
-        "ltd",
-        "gmbh",
-        "corp",
-        "company",
-        "store",
-        "shop",
-        "family",
-        "familie",
-        "famille",
-    ]
+_NOT_ONE_PERSON: Final = word_set(
+    """and company corp et familie famille family gmbh inc llc ltd or shop store und"""
 )
 _NOT_A_NAME: Final = re.compile(r"[\d@&+/<=]")
 _ASIDE: Final = re.compile(r'\([^()]*\)|"[^"]*"')

@@ -2,9 +2,11 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import groupby
 from pathlib import Path
+from statistics import median_low
 from typing import Final
 
 from aislewise.models.names.given import spell
@@ -65,12 +67,23 @@ def _files(path: Path) -> list[Path]:
 def _odds(rows: Iterator[_Row]) -> dict[str, Odds]:
     key = cache(lambda name: " ".join(spell(name).replace("-", " ").split()))
     bearers: dict[str, dict[int | None, list[float]]] = {}
+    years: set[int | None] = set()
     for name, year, male, female in rows:
-        period = None if year is None else (year + _PERIOD // 2) // _PERIOD * _PERIOD
-        counts = bearers.setdefault(key(name), {}).setdefault(period, [0, 0])
+        years.add(year)
+        counts = bearers.setdefault(key(name), {}).setdefault(year and year // _PERIOD, [0, 0])
         counts[0] += male
         counts[1] += female
-    return {name: odds_of(periods) for name, periods in bearers.items()}
+    middles = _middles(year for year in years if year is not None)
+    return {
+        name: odds_of({middles.get(period): counts for period, counts in periods.items()})
+        for name, periods in bearers.items()
+    }
+
+
+def _middles(years: Iterable[int]) -> dict[int | None, int]:
+    """A decade stands at the middle of those of its years that the tables have."""
+    decades = groupby(sorted(years), key=lambda year: year // _PERIOD)
+    return {decade: median_low(own) for decade, own in decades}
 
 
 def _ssa_rows(path: Path, year: int) -> Iterator[_Row]:
@@ -135,7 +148,7 @@ class _Bearers:
             tag = None if self._gender is None else declared_gender(cells[self._gender])
             return None if tag is None else {MALE: 1.0, FEMALE: 0.0}.get(tag, 0.5)
         text = cells[self._share]
-        if found := re.fullmatch(r"(\d*[.,]?\d+) ?(%?)", text):
+        if found := re.fullmatch(r"(\d{0,3}[.,]?\d{1,20}) ?(%?)", text):
             share = float(found[1].replace(",", ".")) / (100 if found[2] else 1)
             if share <= 1:
                 return share

@@ -2,7 +2,7 @@
 
 >>> names = load_names(())
 >>> [p_male(names.odds(name), None) for name in ("JOSÉ-Luis", "Mary Thomas", "J. Thomas")]
-[0.99, 0.03, None]
+[0.99, 0.02, None]
 """
 
 from collections.abc import Mapping

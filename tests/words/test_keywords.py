@@ -10,10 +10,10 @@ LANGUAGES = ShopSettings().keyword_languages
 KEYWORDS = load_keywords(LANGUAGES, ())
 
 AUDIENCES = {
-    "male": """Men's Tee|MENS TEE|Mens' Tee|Tee for men|Men’s Dress Shirt|2 x Men's socks|Gents watch
+    "male": """Men's Tee|MENS TEE|Mens' Tee|Tee for men|Men’s Dress Shirt|2 x Men's socks
     |Men's Spider-Man Tee|Man Shirt|Gift for him|Men's skirt|Herrenhemd|Jacke für Männer
     |Chemise HOMME|Camisa de hombre|Giacca da uomo|Tênis Masculino|Herenschoenen
-    |Men's Book Lover Shirt|Socks for Men Boys""",
+    |Gents watch|Men's Book Lover Shirt|Socks for Men Boys""",
     "female": """Women's Boyfriend Jeans|Ladies' coat|WOMAN JACKET|Women's tie|Women's boy shorts
     |Necklace for Women Girls|Damenjacke|Pull femme|Zapatos de MUJER|Scarpe donna|T-shirt donna
     |Calça feminina|Dames trui|Female watch|Women's baby blue top""",
@@ -31,9 +31,10 @@ SILENT = """White V-Neck Tee|Dress Shirt|Dress shoes|Tie-dye hoodie|Silk tie-dye
     |Duvet cover with corner ties|HDMI male to female adapter|USB cable, male|Dog dress|Skirt steak
     |Bow tie pasta|Shelves for handbags|Terry robe|Rock band tee|Donna Karan jeans|Good manners
     |Comme des Garçons wallet|Hombre Araña|Homem-Aranha|Herencia|Game Boy|Lady Gaga T-shirt
-    |Nina Ricci|Máscara facial|Gonna be fine mug|Baby blue shirt|Babyliss dryer|Women-owned coffee"""
-CONTRADICTORY = """Socks for men and women|Men's & Women's parka|Dress for Women Men|Herren Damen Mütze
-    |Mug for woman and man|Men's unisex tee|Dress and necktie"""
+    |Nina Ricci|Máscara facial|Gonna be fine mug|Baby blue shirt|Babyliss dryer
+    |Women-owned coffee"""
+CONTRADICTORY = """Socks for men and women|Men's & Women's parka|Dress for Women Men
+    |Herren Damen Mütze|Mug for woman and man|Men's unisex tee|Dress and necktie"""
 
 
 def each(titles):

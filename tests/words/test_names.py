@@ -50,6 +50,13 @@ def test_the_birth_year_is_used(ssa):
     )
 
 
+def test_a_table_is_exact_for_its_own_years(tmp_path):
+    (tmp_path / "yob1959.txt").write_text("Quill,M,500\n")
+    (tmp_path / "yob1965.txt").write_text("Quill,F,500\n")
+    odds = load_names((str(tmp_path),)).odds("Quill")
+    assert [p_male(odds, year) for year in (1959, 1965)] == [0.99, 0.01]
+
+
 def test_a_shops_tables_come_before_the_built_in_one(ssa):
     own = ssa / "own.csv"
     own.write_text("name,gender\nAndrea,M\nJohn,unisex\n")
