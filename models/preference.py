@@ -4,7 +4,9 @@ Purchases move a starting point as they would a Beta prior,
 
     share of men's items = (weight · start + men's) / (weight + men's + women's),
 
-and sessions add to that share's log-odds. docs/preference.md says how each constant was chosen.
+and leans and sessions add to that share's log-odds. Whatever they come to, a tag holds only while
+the shopper has bought few enough of the items that it would hide. docs/preference.md says how
+each constant was chosen.
 """
 
 from collections.abc import Sequence
@@ -25,14 +27,20 @@ _FOR_OTHERS: Final = 0.04
 # What a starting point is worth in items. One gift leaves a declared user's tag as it was.
 _KNOWN_START: Final = 4.0
 _UNKNOWN_START: Final = 2.5
-# Two men's items among 200 purchases are gifts; among three they are a habit.
-_OTHER_ITEM: Final = 0.01
+# A tag outlasts one opposite item, and one more for each so many of its own or of neither gender:
+# two men's items among 200 purchases are gifts, and among three they are a habit.
+_OWN_ITEMS_PER_GIFT: Final = 9
+_OTHER_ITEMS_PER_GIFT: Final = 100
 # Less than the width of the neutral band, so no one session takes anybody across it.
 _SESSION_LIMIT: Final = 2 * _SURE - 0.05
 _EARLIER_SESSION: Final = 0.9
 FEWEST_LEANING_ITEMS: Final = 3
 
-_WHOSE: Final = {MALE: "men's", FEMALE: "women's"}
+_SHOP_FOR: Final = {
+    MALE: "shop for men's items",
+    FEMALE: "shop for women's items",
+    NEUTRAL: "don't shop for one gender only",
+}
 _CHOSEN: Final[dict[Tag, Preference]] = {
     MALE: (MALE, "preference", 1.0, "They asked to see men's items."),
     FEMALE: (FEMALE, "preference", 0.0, "They asked to see women's items."),
@@ -120,24 +128,18 @@ def preference(
     if declared == NEUTRAL:
         return _ANOTHER_ANSWER
     male, female = behaviour.male_items, behaviour.female_items
-    known = declared is not None or name_p is not None
-    other = behaviour.other_items if known and (male or female) else 0
-    odds, answer = _from_purchases(declared, name_p, male, female, other)
-    both = answer[0] == NEUTRAL and male > 1 and female > 1
-    if weights and not known and (learned := weights.log_odds(behaviour)):
+    other = behaviour.other_items if male > 1 or female > 1 else 0
+    odds, ruled_out, answer = _from_purchases(declared, name_p, male, female, other)
+    if weights and not declared and name_p is None and (learned := weights.log_odds(behaviour)):
         odds += learned
-        # Leans tell who someone is. They must not hide the kind of item that this person buys.
-        stand_aside = both or odds * (male - female) < 0
-        answer = _moved(answer, odds, stand_aside, "behaviour", "What they bought")
-    if both:
-        return answer
+        answer = _moved(answer, odds, ruled_out, "behaviour", "What they bought")
     if earlier_sessions and (earlier := sum([_limited(score) for score in earlier_sessions])):
         odds += _EARLIER_SESSION * earlier
-        answer = _moved(answer, odds, False, "behaviour", "What they viewed in earlier sessions")
+        answer = _moved(answer, odds, ruled_out, "behaviour", "What they viewed before")
     if current_session:
         # However long the record, today may be the day for a gift.
         odds = (_limited(odds) if odds * current_session < 0 else odds) + _limited(current_session)
-        answer = _moved(answer, odds, False, "session", "What they viewed in this session")
+        answer = _moved(answer, odds, ruled_out, "session", "What they viewed in this session")
     return answer
 
 
@@ -149,19 +151,20 @@ def tagged_odds(male_items: int, female_items: int) -> float:
 @lru_cache(maxsize=1 << 16)
 def _from_purchases(
     declared: Tag | None, name_p: float | None, male: int, female: int, other: int
-) -> tuple[float, Preference]:
+) -> tuple[float, tuple[Tag, ...], Preference]:
+    """The log-odds, the tags that would hide too much of what they buy, and the answer so far."""
     start, source, why = _start(declared, name_p)
-    weight = _UNKNOWN_START if source == "none" else _KNOWN_START + _OTHER_ITEM * other
+    gifts = 1 + other / _OTHER_ITEMS_PER_GIFT
+    weight = _UNKNOWN_START if source == "none" else _KNOWN_START * gifts
     share = (weight * start + male) / (weight + male + female)
+    sides: tuple[tuple[Tag, int, int], ...] = (MALE, male, female), (FEMALE, female, male)
+    ruled_out = tuple(tag for tag, own, rest in sides if rest > gifts + own / _OWN_ITEMS_PER_GIFT)
     odds = logit(share)
-    tag = _tag(odds)
-    bought = f"They bought {male} men's and {female} women's items"
-    if tag != _tag(logit(start)):
-        verdict = "more than one gender" if tag == NEUTRAL else f"{_WHOSE[tag]} items"
-        source, why = "behaviour", f"{bought}, so they shop for {verdict}."
-    elif tag == NEUTRAL and male > 1 and female > 1:
-        source, why = "behaviour", f"{bought}, so they shop for more than one gender."
-    return odds, (tag, source, round(share, 2), why)
+    tag = _tag(odds, ruled_out)
+    if tag != _tag(logit(start), ()) or len(ruled_out) == 2:
+        source = "behaviour"
+        why = f"They bought {male} men's and {female} women's items, so they {_SHOP_FOR[tag]}."
+    return odds, ruled_out, (tag, source, round(share, 2), why)
 
 
 def _start(declared: Tag | None, name_p: float | None) -> tuple[float, UserSource, str]:
@@ -175,20 +178,18 @@ def _start(declared: Tag | None, name_p: float | None) -> tuple[float, UserSourc
 
 
 def _moved(
-    before: Preference, odds: float, stand_aside: bool, source: UserSource, evidence: str
+    before: Preference, odds: float, ruled_out: tuple[Tag, ...], source: UserSource, evidence: str
 ) -> Preference:
     """Evidence becomes the source only when it changes the tag."""
-    tag = NEUTRAL if stand_aside else _tag(odds)
-    p_male = round(sigmoid(odds) * 100) / 100
+    tag, p_male = _tag(odds, ruled_out), round(sigmoid(odds) * 100) / 100
     if tag == before[0]:
         return tag, before[1], p_male, before[3]
-    if tag == NEUTRAL:
-        return tag, source, p_male, f"{evidence} suggests they shop for more than one gender."
-    return tag, source, p_male, f"{evidence} suggests they shop for {_WHOSE[tag]} items."
+    return tag, source, p_male, f"{evidence} suggests that they {_SHOP_FOR[tag]}."
 
 
-def _tag(odds: float) -> Tag:
-    return MALE if odds >= _SURE else FEMALE if odds <= -_SURE else NEUTRAL
+def _tag(odds: float, ruled_out: tuple[Tag, ...]) -> Tag:
+    tag: Tag = MALE if odds >= _SURE else FEMALE if odds <= -_SURE else NEUTRAL
+    return NEUTRAL if tag in ruled_out else tag
 
 
 def _limited(odds: float) -> float:

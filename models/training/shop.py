@@ -57,11 +57,9 @@ def _sessions(history: History, settings: ShopSettings) -> tuple[SessionModel, s
 
 def _words(history: History, settings: ShopSettings) -> tuple[LearnedWords, str]:
     examples = [
-        Example(
-            product.title, product.description, product.category, product.stated or product.counted
-        )
-        for product in history.products.values()
-        if product.title or product.description or product.category
+        Example(one.title, one.description, one.category, one.stated or one.counted)
+        for one in history.products.values()
+        if one.title or one.description or one.category
     ]
     men, women = (sum(example.tag == tag for example in examples) for tag in (MALE, FEMALE))
     tagged = f"{men:,} men's and {women:,} women's products among {len(examples):,} with any text"
