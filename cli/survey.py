@@ -157,8 +157,9 @@ class _Survey:
             else:
                 self._report.events["item"] += 1
                 client, _, item_id = split_key(record.key)
+                product = listing.product_id[1:] if listing.product_id else ()
                 variants = listing.variant_ids[1] if listing.variant_ids else []
-                listed += [(client, own_id) for own_id in (item_id, *variants)]
+                listed += [(client, own_id) for own_id in (item_id, *product, *variants)]
         self._insert("listed VALUES (?, ?)", listed)
 
     def _insert(self, into: str, rows: Iterable[tuple[str | bytes, ...]]) -> None:

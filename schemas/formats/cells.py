@@ -8,7 +8,7 @@ from aislewise.schemas.errors import Unreadable
 
 # What databases and data frames write for "no value". An id or a name is never compared to these.
 MISSING: Final = frozenset(
-    ("NULL", "null", "Null", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "NaT")
+    ("NULL", "null", "Null", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "NaT", "-")
 )
 _ANSWERS: Final = {
     **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "x", "granted"), True),

@@ -1,6 +1,6 @@
 """What every tracker reports in its own words: products that were viewed, bought or refunded."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Final, Literal
 
 from msgspec import UNSET, Struct
@@ -10,8 +10,8 @@ from aislewise.schemas.errors import Unreadable
 from aislewise.schemas.events import Event, Item, Purchase, Refund, View
 from aislewise.schemas.formats.cells import read_number
 
-# An event, or the kind of a record that doesn't concern the pipeline.
-Finding = Event | str
+# An event, the kind of a record that doesn't concern the pipeline, or a part that can't be read.
+Finding = Event | str | Unreadable
 Action = Literal["view", "purchase", "refund"]
 # The time of what a record says in passing, such as a title on an order line. The catalogue's
 # own entry is always later, so it wins, and the order of the records can't matter.
@@ -36,40 +36,54 @@ class Line(Struct, gc=False):
 
 def shop_events(action: Action, visit: Visit, lines: list[Line], order_id: Any) -> list[Finding]:
     """One event for each product. A refund of no product in particular is of the whole order."""
-    ts, user_id, anonymous_id = visit.ts, visit.user_id, visit.anonymous_id
     if action == "refund":
-        return [*_refunds(visit, lines, order_id)]
+        if first_id(visit.user_id) is None:
+            raise Unreadable("The refund names no user, so its purchases can't be found.")
+        if not lines:
+            return [Refund(ts=visit.ts, user_id=visit.user_id, order_id=order_id)]
     if not lines:
         raise Unreadable(f"The {action} names no product.")
-    found: list[Finding]
-    if action == "view":
-        found = [
-            View(
-                ts=ts,
-                item_id=line.item_id,
-                user_id=user_id,
-                anonymous_id=anonymous_id,
-                session_id=visit.session_id,
-                category=line.category or None,
-            )
-            for line in lines
-        ]
-    else:
-        found = [
-            Purchase(
-                ts=ts,
-                item_id=item_id,
-                user_id=user_id,
-                anonymous_id=anonymous_id,
-                order_id=order_id,
-                quantity=quantity,
-            )
-            for item_id, quantity in _by_item(lines, 1)
-        ]
+    found: list[Finding] = []
     for line in lines:
+        if line.item_id is None:
+            found.append(Unreadable(f"A product of the {action} has no id."))
+            continue
+        found.append(_event(action, visit, line, order_id))
         if line.title or line.category:
             title, category = passing_title(line.title), line.category or UNSET
             found.append(Item(ts=IN_PASSING, item_id=line.item_id, title=title, category=category))
+    return added_up(found) if len(lines) > 1 else found
+
+
+def added_up(found: list[Finding]) -> list[Finding]:
+    """One record's lines of the same product become one, or they would be taken for a repeat."""
+    kept: list[Finding] = []
+    firsts: dict[tuple[Any, ...], Purchase | Refund] = {}
+    for event in found:
+        first = event
+        if isinstance(event, Purchase | Refund):
+            is_gift = isinstance(event, Purchase) and event.gift
+            key = (type(event), event.ts, event.user_id, event.order_id, event.item_id, is_gift)
+            first = firsts.setdefault(key, event)
+            if first is not event:
+                # A purchase with no quantity is of one, and a refund with none is of all.
+                unstated = 1 if isinstance(event, Purchase) else None
+                a, b = (unstated if q is None else q for q in (first.quantity, event.quantity))
+                first.quantity = None if a is None or b is None else a + b
+        if first is event:
+            kept.append(event)
+    return kept
+
+
+def each(read: Callable[[Any], list[Finding]], parts: Iterable[Any]) -> list[Finding]:
+    """Read a record's parts, so that a faulty one doesn't hold the others back."""
+    found: list[Finding] = []
+    for part in parts:
+        try:
+            found += read(part)
+        except Unreadable as fault:
+            # Without its traceback, which would make a cycle while the collector is off.
+            found.append(fault.with_traceback(None))
     return found
 
 
@@ -86,26 +100,25 @@ def first_id(*ids: Any) -> Any:
     return None
 
 
-def _refunds(visit: Visit, lines: list[Line], order_id: Any) -> Iterable[Refund]:
-    if first_id(visit.user_id) is None:
-        raise Unreadable("The refund names no user, so its purchases can't be found.")
-    for item_id, quantity in _by_item(lines, None) if lines else [(None, None)]:
-        if lines and item_id is None:
-            raise Unreadable("A product of the refund has no id.")
-        yield Refund(
-            ts=visit.ts,
-            user_id=visit.user_id,
-            order_id=order_id,
+def _event(action: Action, visit: Visit, line: Line, order_id: Any) -> Event:
+    ts, user_id, item_id = visit.ts, visit.user_id, line.item_id
+    if action == "view":
+        return View(
+            ts=ts,
             item_id=item_id,
-            quantity=quantity,
+            user_id=user_id,
+            anonymous_id=visit.anonymous_id,
+            session_id=visit.session_id,
+            category=line.category or None,
         )
-
-
-def _by_item(lines: list[Line], unstated: int | None) -> Iterable[tuple[Any, Any]]:
-    """Two sizes of a product are added up, as two equal events would be taken for a repeat."""
-    totals: dict[Any, Any] = {}
-    for line in lines:
-        quantity = unstated if line.quantity in (None, "") else read_number(line.quantity)
-        before = totals.get(line.item_id, 0)
-        totals[line.item_id] = None if None in (before, quantity) else before + quantity
-    return totals.items()
+    quantity = None if line.quantity == "" else read_number(line.quantity)
+    if action == "refund":
+        return Refund(ts=ts, user_id=user_id, order_id=order_id, item_id=item_id, quantity=quantity)
+    return Purchase(
+        ts=ts,
+        item_id=item_id,
+        user_id=user_id,
+        anonymous_id=visit.anonymous_id,
+        order_id=order_id,
+        quantity=quantity,
+    )

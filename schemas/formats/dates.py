@@ -17,6 +17,9 @@ _NUMBER: Final = re.compile(r"\d{1,19}([.,]\d+)?")
 _ROUNDED: Final = re.compile(r"\d([.,]\d+)?E\+\d\d")
 _YEAR_LAST: Final = re.compile(r"(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b,?(.*)")
 _YEAR_FIRST: Final = re.compile(r"(\d{4})[/.-](\d\d?)[/.-](\d\d?)(?!\d),?(.*)")
+_CLOCK: Final = re.compile(
+    r"(?i)(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?\s?(?:([AP])M)?\s?(?:UTC|GMT|Z)?([+-]\d\d(:?\d\d)?)?"
+)
 # A spreadsheet counts days from here. As epoch seconds, these numbers would all be 1 January 1970.
 _DAY_ZERO: Final = datetime(1899, 12, 30)
 _DAY_NUMBERS: Final = range(30_000, 80_000)
@@ -76,6 +79,9 @@ def proven_order(texts: Iterable[str]) -> DateOrder | None:
 def _spelled(text: str, order: DateOrder | None) -> str:
     if _ROUNDED.fullmatch(text):
         raise Unreadable(f"A spreadsheet has rounded the time {text!r}. Export it as text.")
+    if "GMT" in text or "UTC" in text:
+        # dateutil reads GMT+1 as POSIX does, an hour behind.
+        text = re.sub("(GMT|UTC)(?=[+-])", "", text)
     try:
         if date := _YEAR_LAST.fullmatch(text):
             day, month = _day_and_month(date, order)
@@ -102,15 +108,15 @@ def _day_and_month(date: re.Match[str], order: DateOrder | None) -> tuple[int, i
 
 
 def _joined(year: int, month: int, day: int, clock: str) -> str:
-    return f"{datetime(year, month, day):%Y-%m-%d}T{_clock(clock.strip(' T'))}"
+    return f"{datetime(year, month, day):%Y-%m-%d}T{_clock(clock.strip().removeprefix('T'))}"
 
 
 def _clock(text: str) -> str:
     if not text:
         return "00:00:00"
-    if usual := re.fullmatch(r"(?i)(\d\d?):(\d\d)(?::(\d\d))?\s?(?:([AP])M)?", text):
+    if usual := _CLOCK.fullmatch(text):
         hour = int(usual[1]) % 12 + 12 * (usual[4] in "Pp") if usual[4] else int(usual[1])
-        return f"{hour:02}:{usual[2]}:{usual[3] or '00'}"
+        return f"{hour:02}:{usual[2]}:{usual[3] or '00'}{usual[5] or ''}"
     if ":" not in text:
         raise ValueError(text)
     return parser.parse(text, tzinfos=_zone).timetz().isoformat()

@@ -3,33 +3,42 @@
 import codecs
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Final
 
 from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.formats.source import BOM, RECORD_BYTES, Source
 
-_WRAPPER: Final = r'\{\s*"(orders|refunds|customers|products|users|data|results)"\s*:\s*\['
-_OPENING: Final = re.compile(rf"\[|{_WRAPPER}")
-_DOCUMENT: Final = re.compile(rf"\s*(\[\s*(\{{|\]\s*$)|{_WRAPPER}|\{{[ \t\r]*\n)".encode())
+WRAPPERS: Final = frozenset(
+    ("orders", "refunds", "customers", "products", "users", "data", "results")
+)
+_OPENING: Final = re.compile(r'\[|\{\s*"(\w+)"\s*:\s*\[')
+_CLOSING: Final = re.compile(r"\]\s*\}")
+_DOCUMENT: Final = re.compile(r'\[\s*(\{|\]\s*$)|\{[ \t\r]*\n\s*"')
 _BETWEEN: Final = re.compile(r"[\s,]*")
 _decode_start: Final = json.JSONDecoder(strict=False).raw_decode
 
 
-def is_document(head: bytes) -> bool:
-    head = head.removeprefix(BOM).lstrip()
-    if _DOCUMENT.match(head):
-        return True
+def is_document(head: bytes, wrappers: Collection[str]) -> bool:
+    text = head.removeprefix(BOM).decode(errors="replace").strip()
+    opening = _OPENING.match(text)
+    is_list = bool(_DOCUMENT.match(text) or (opening and opening[1] in wrappers))
     try:
-        text = head.decode(errors="replace")
-        return text.startswith("{") and "\n" in text[: _decode_start(text)[1]]
+        end = _decode_start(text)[1]
     except (ValueError, RecursionError):
-        return False
+        return is_list
+    if "\n" in text[:end]:
+        return is_list or text.startswith("{")
+    # A list on the first line of many objects is just a bad line.
+    return is_list and text[end:].lstrip()[:1] in ("", text[0])
 
 
-def records(source: Source) -> Iterator[list[tuple[int, bytes]]]:
-    """Runs of records with their lines. Only one block of the file is in memory at a time."""
-    splitter = _Splitter(source.name)
+def records(source: Source, wrappers: Collection[str]) -> Iterator[list[tuple[int, bytes]]]:
+    """Runs of records with their lines. Only one block of the file is in memory at a time.
+
+    An object is a wrapper if its first key is one of `wrappers` and holds a list.
+    """
+    splitter = _Splitter(source.name, wrappers)
     decode = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode
     for block in source.blocks():
         yield splitter.feed(decode(block))
@@ -38,8 +47,8 @@ def records(source: Source) -> Iterator[list[tuple[int, bytes]]]:
 
 
 class _Splitter:
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, name: str, wrappers: Collection[str]) -> None:
+        self._name, self._wrappers = name, {None, *wrappers}
         self._rest, self._line = "", 1
         self._opening = ""
         self._problem = "the list is not closed"
@@ -75,16 +84,22 @@ class _Splitter:
 
     def _step(self, text: str, at: int) -> tuple[int, bool]:
         """The end of the next piece, and whether that is a record or a list's punctuation."""
-        if not self._opening and (opening := _OPENING.match(text, at)):
+        opening = None if self._opening else _OPENING.match(text, at)
+        if opening and opening[1] in self._wrappers:
             self._opening = text[at]
             return opening.end(), False
         if not (self._opening and text[at] == "]"):
             return _decode_start(text, at)[1], True
-        # Whatever follows a wrapper's list, such as a cursor, is read as the end of an object.
-        stand_in = '{"":['
-        end = 1 if self._opening == "[" else _decode_start(stand_in + text[at:])[1] - len(stand_in)
+        if self._opening == "[":
+            end = at + 1
+        elif closing := _CLOSING.match(text, at):
+            end = closing.end()
+        else:
+            # What follows a wrapper's list, such as a cursor, is read as the end of an object.
+            stand_in = '{"":['
+            end = at + _decode_start(stand_in + text[at:])[1] - len(stand_in)
         self._opening = ""
-        return at + end, False
+        return end, False
 
     def _describe(self, error: Exception, text: str, at: int) -> str:
         if isinstance(error, json.JSONDecodeError) and error.doc is text:

@@ -16,7 +16,7 @@ from aislewise.schemas.events import (
     User,
     View,
 )
-from aislewise.schemas.formats.cells import audience_tags
+from aislewise.schemas.formats.cells import MISSING, audience_tags
 from aislewise.schemas.formats.commerce import IN_PASSING, Finding, first_id, passing_title
 from aislewise.schemas.formats.table import plain
 
@@ -36,15 +36,17 @@ _REQUIRED: Final = {
 
 def events_of(type: str, fields: Fields) -> list[Finding]:
     """The event of this type, and what the fields say in passing about its user and item."""
-    if "item_id" not in fields and (item_id := first_id(*map(fields.get, ("product_id", "sku")))):
-        fields["item_id"] = item_id
+    if fields.get("sku") in MISSING and "product_id" in fields:
+        del fields["sku"]
+    if "item_id" not in fields:
+        fields["item_id"] = first_id(fields.get("sku"), fields.get("product_id"))
     for field in _REQUIRED[type]:
         if fields.get(field) is None:
             raise Unreadable(f"The {type} has no {field}.")
     found = _BUILDERS[type](fields)
     if (client_id := fields.get("client_id")) is not None:
         for event in found:
-            if not isinstance(event, str):
+            if not isinstance(event, str | Unreadable):
                 event.client_id = client_id
     return found
 
@@ -139,22 +141,23 @@ def _item(fields: Fields) -> list[Finding]:
     category = get("category", UNSET)
     if "tags" in fields and (audiences := audience_tags(fields["tags"])):
         category = [*audiences, *levels_of(category or [])]
-    found: list[Finding] = [
-        Item(
-            ts=ts,
-            item_id=product_id,
-            title=get("title", UNSET),
-            description=get("description", UNSET),
-            category=category,
-            gender=get("item_gender", get("gender", UNSET)),
-            age_group=get("age_group", UNSET),
-            variant_ids=get("variant_ids", UNSET),
-        )
+    product = Item(
+        ts=ts,
+        item_id=product_id,
+        title=get("title", UNSET),
+        description=get("description", UNSET),
+        category=category,
+        gender=get("item_gender", get("gender", UNSET)),
+        age_group=get("age_group", UNSET),
+        variant_ids=get("variant_ids", UNSET),
+    )
+    variants: list[Finding] = [
+        Item(ts=ts, item_id=own_id, product_id=product_id)
+        for own_id in dict.fromkeys(own_ids)
+        if own_id is not None and str(own_id) != str(product_id)
     ]
-    for own_id in dict.fromkeys(own_ids):
-        if own_id is not None and str(own_id) != str(product_id):
-            found.append(Item(ts=ts, item_id=own_id, product_id=product_id))
-    return found
+    is_bare = variants and product == Item(ts=ts, item_id=product_id)
+    return variants if is_bare else [product, *variants]
 
 
 def levels_of(category: Any) -> list[Any]:

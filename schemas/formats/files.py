@@ -3,7 +3,7 @@
 import re
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from itertools import chain
 from pathlib import Path
@@ -99,17 +99,17 @@ class _File:
         """Tell the layout from the content, and the format too unless one was asked for."""
         source, settings = self.source, self._settings
         start = source.head.removeprefix(BOM).lstrip()
+        first_line = source.head.removeprefix(BOM).lstrip(b"\r\n").partition(b"\n")[0]
+        format = format or ("snowplow" if snowplow.is_tsv(first_line) else None)
         if re.match(rb"<[?!A-Za-z]", start) and format in (None, "merchant", "items"):
             self._runs = map(_unzipped, merchant.entries(source))
             return "merchant"
-        first_line = source.head.removeprefix(BOM).lstrip(b"\r\n").partition(b"\n")[0]
-        format = format or ("snowplow" if snowplow.is_tsv(first_line) else None)
         if self._is_table(start, format):
             self._sheet = Sheet(source, format, settings)
             return self._sheet.format
         if b"\0" in start[:4]:
             raise Unreadable("The file is not UTF-8. If it is UTF-16, save it again as UTF-8.")
-        runs = _runs(source)
+        runs = _runs(source, documents.WRAPPERS - _mapped_keys(settings))
         first: Run = next((run for run in runs if run[1]), ([], []))
         self._runs = chain([first], runs)
         if format in (None, "csv"):
@@ -126,9 +126,15 @@ class _File:
         return not re.search(rb'\A\[\s*[{\]]|^\s*\{\s*"', start[:4096], re.MULTILINE)
 
 
-def _runs(source: Source) -> Iterator[Run]:
-    if documents.is_document(source.head):
-        return map(_unzipped, documents.records(source))
+def _mapped_keys(settings: InputSettings) -> set[str]:
+    """Where the mappings' paths begin. An object with such a list is a record, not a wrapper."""
+    paths = (path for mapping in settings.mappings.values() for path in mapping.fields.values())
+    return {re.split(r"[.\[]", path)[0] for path in paths}
+
+
+def _runs(source: Source, wrappers: Collection[str]) -> Iterator[Run]:
+    if documents.is_document(source.head, wrappers):
+        return map(_unzipped, documents.records(source, wrappers))
     return source.lines()
 
 
@@ -162,7 +168,8 @@ class _OrderBuyers:
     def _orders(self) -> Iterator[tuple[str, str]]:
         for path in self.paths:
             with Source(path) as source:
-                for record in chain.from_iterable(records for _, records in _runs(source)):
+                runs = _runs(source, documents.WRAPPERS)
+                for record in chain.from_iterable(records for _, records in runs):
                     with suppress(msgspec.MsgspecError, UnicodeError, RecursionError):
                         for order_id, user_id in shopify.buyers(record):
                             if user_id is not None:

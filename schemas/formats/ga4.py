@@ -6,7 +6,15 @@ import msgspec
 from msgspec import Raw, Struct
 
 from aislewise.schemas.errors import Unreadable
-from aislewise.schemas.formats.commerce import Action, Finding, Line, Visit, first_id, shop_events
+from aislewise.schemas.formats.commerce import (
+    Action,
+    Finding,
+    Line,
+    Visit,
+    each,
+    first_id,
+    shop_events,
+)
 from aislewise.schemas.formats.dates import read_time
 from aislewise.schemas.formats.fields import profile
 from aislewise.schemas.formats.traits import profile_fields
@@ -92,14 +100,15 @@ def read(record: bytes) -> list[Finding]:
         return _event(row.event_name, visit, _row_params(row)) + _properties(row, visit)
     if row.events is None:
         raise Unreadable("The record is not from GA4: it has neither event_name nor events.")
-    found: list[Finding] = []
     browser = first_id(row.client_id, row.app_instance_id)
     visit = Visit(read_time(row.timestamp_micros), row.user_id, browser)
-    for event in row.events:
+
+    def read_event(event: _Event) -> list[Finding]:
         visit.ts = read_time(event.timestamp_micros or row.timestamp_micros)
         params = _decode_params(event.params) if event.name in _ACTIONS else _Params()
-        found += _event(event.name, visit, params)
-    return found + _properties(row, visit)
+        return _event(event.name, visit, params)
+
+    return each(read_event, row.events) + _properties(row, visit)
 
 
 def _row_params(row: _Record) -> _Params:

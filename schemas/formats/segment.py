@@ -7,7 +7,15 @@ from msgspec import Raw, Struct
 
 from aislewise.schemas.errors import Unreadable
 from aislewise.schemas.events import Erase
-from aislewise.schemas.formats.commerce import Action, Finding, Line, Visit, first_id, shop_events
+from aislewise.schemas.formats.commerce import (
+    Action,
+    Finding,
+    Line,
+    Visit,
+    each,
+    first_id,
+    shop_events,
+)
 from aislewise.schemas.formats.dates import read_time
 from aislewise.schemas.formats.fields import profile
 from aislewise.schemas.formats.table import plain
@@ -74,10 +82,7 @@ def read(record: bytes, prefer_sku: bool) -> list[Finding]:
     message = _decode_call(record)
     if message.batch is None:
         return _read_call(message, prefer_sku)
-    found: list[Finding] = []
-    for call in message.batch:
-        found += _read_call(call, prefer_sku)
-    return found
+    return each(lambda call: _read_call(call, prefer_sku), message.batch)
 
 
 def _read_call(call: _Call, prefer_sku: bool) -> list[Finding]:

@@ -9,7 +9,7 @@ from msgspec import UNSET, Struct
 from aislewise.schemas.errors import Unreadable
 from aislewise.schemas.events import Erase, User
 from aislewise.schemas.formats.cells import read_prose
-from aislewise.schemas.formats.commerce import Finding, Line, Visit, first_id, shop_events
+from aislewise.schemas.formats.commerce import Finding, Line, Visit, each, first_id, shop_events
 from aislewise.schemas.formats.fields import events_of
 
 # The customer of an order, by the order's id.
@@ -93,16 +93,13 @@ def buyers(record: bytes) -> Iterator[tuple[Any, Any]]:
 
 
 def read(record: bytes, prefer_sku: bool, buyer_of: BuyerOf) -> list[Finding]:
-    found: list[Finding] = []
-    for resource in _unwrapped(_decode(record)):
+    def read_resource(resource: _Resource) -> list[Finding]:
         if resource.refund_line_items is not None:
             buyer = resource.customer.id if resource.customer else buyer_of(resource.order_id)
-            found += _refund(resource, resource.order_id, buyer, [], prefer_sku)
-        elif resource.line_items is not None:
-            found += _order(resource, prefer_sku)
-        else:
-            found += _other(resource)
-    return found
+            return _refund(resource, resource.order_id, buyer, [], prefer_sku)
+        return _other(resource) if resource.line_items is None else _order(resource, prefer_sku)
+
+    return each(read_resource, _unwrapped(_decode(record)))
 
 
 def _unwrapped(outer: _Resource) -> list[_Resource]:

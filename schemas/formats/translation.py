@@ -90,6 +90,8 @@ class Translation:
         if isinstance(finding, str):
             self.skip(finding.encode(errors="replace").decode())
             return
+        if isinstance(finding, Unreadable):
+            raise Unreadable(*finding.args)
         if finding.client_id is None:
             finding.client_id = self._client_id
         value = _encode(finding)

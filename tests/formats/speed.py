@@ -43,9 +43,13 @@ def main(copies=300):
         for writer in small_shop.WRITERS[1:]:
             files = writer(shop, products) if writer in CATALOGUES else writer(shop)
             # Only the format's own files, and then the very events that those turn into.
-            own = {name: text for name, text in files.items() if name not in small_shop.NATIVE_FILES}
+            own = {
+                name: text for name, text in files.items() if name not in small_shop.NATIVE_FILES
+            }
             paths = small_shop.write(own, folder)
-            events = [event for batch in read_files(paths, None, settings) for event in batch.values]
+            events = [
+                event for batch in read_files(paths, None, settings) for event in batch.values
+            ]
             (folder / "native.jsonl").write_bytes(b"\n".join(events))
             foreign, native = (
                 (cpu_seconds(given, config) - start_up) / len(events) * 1e6
