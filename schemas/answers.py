@@ -7,7 +7,6 @@ from typing import Final
 from aislewise.schemas.spelling import fold, word_set, words
 from aislewise.schemas.tags import FEMALE, MALE, NEUTRAL, Tag
 
-
 _MEN: Final = word_set(
     """m male males man mans men mens menswear masculine masc gent gents gentleman gentlemen guys
     mr mister sir him männlich maennlich mann männer maenner herr herren h homme hommes masculin

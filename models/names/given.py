@@ -43,7 +43,7 @@ def name_words(text: str) -> list[str]:
     if text.isascii() and text.isalpha():
         word = text.lower()
         return [] if word in _NOBODY or word in _OTHER_TITLES else [word]
-    text = spell(text)
+    text = _spell(text)
     if _NOT_A_NAME.search(text):
         return []
     surname, _, given = _ASIDE.sub(" ", text).partition(",")
@@ -53,8 +53,12 @@ def name_words(text: str) -> list[str]:
     return found
 
 
-def spell(name: str) -> str:
-    """A name as the tables spell it."""
+def table_key(name: str) -> str:
+    """A name in a shop's table, spelled as it will be looked up."""
+    return " ".join(_WORD.findall(_spell(name))).replace("-", " ")
+
+
+def _spell(name: str) -> str:
     if not name.isascii():
         name = _ALPHABETIC.sub(lambda letters: anyascii(letters[0]), name)
     return fold(name).replace("'", "")

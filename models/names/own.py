@@ -3,13 +3,14 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from statistics import median_low
 from typing import Final
 
-from aislewise.models.names.given import spell
+from aislewise.models.names.given import table_key
 from aislewise.models.names.odds import Odds, odds_of
 from aislewise.schemas.answers import declared_gender
 from aislewise.schemas.errors import AislewiseError
@@ -36,10 +37,10 @@ def read_tables(tables: tuple[str, ...]) -> dict[str, Odds]:
     """SSA files add up. A shop's own tables come before them, the first listed first."""
     paths = list(dict.fromkeys(path for table in tables for path in _files(Path(table))))
     years = {path: int(named[1]) for path in paths if (named := _SSA_FILE.fullmatch(path.name))}
-    odds = _odds(row for path, year in years.items() for row in _ssa_rows(path, year))
+    odds = _odds(row for path, year in years.items() for row in _named(_ssa_rows(path, year), path))
     for path in reversed(paths):
         if path not in years:
-            odds |= _odds(_table_rows(path))
+            odds |= _odds(_named(_table_rows(path), path))
     return odds
 
 
@@ -64,8 +65,16 @@ def _files(path: Path) -> list[Path]:
     return found
 
 
+def _named(rows: Iterator[_Row], path: Path) -> Iterator[_Row]:
+    """The rows that have a name. A table without any is a failed export, not a wish for none."""
+    named = (row for row in rows if row[0])
+    if (first := next(named, None)) is None:
+        raise AislewiseError(f"The name table {path} has no names with a gender.")
+    return chain([first], named)
+
+
 def _odds(rows: Iterator[_Row]) -> dict[str, Odds]:
-    key = cache(lambda name: " ".join(spell(name).replace("-", " ").split()))
+    key = cache(table_key)
     bearers: dict[str, dict[int | None, list[float]]] = {}
     years: set[int | None] = set()
     for name, year, male, female in rows:
@@ -148,8 +157,8 @@ class _Bearers:
             tag = None if self._gender is None else declared_gender(cells[self._gender])
             return None if tag is None else {MALE: 1.0, FEMALE: 0.0}.get(tag, 0.5)
         text = cells[self._share]
-        if found := re.fullmatch(r"(\d{0,3}[.,]?\d{1,20}) ?(%?)", text):
-            share = float(found[1].replace(",", ".")) / (100 if found[2] else 1)
-            if share <= 1:
+        with suppress(ValueError):
+            share = float(text.rstrip("%").replace(",", ".")) / (100 if "%" in text else 1)
+            if 0 <= share <= 1:
                 return share
         raise ValueError(f"p_male is {text!r}, and must be from 0 to 1")

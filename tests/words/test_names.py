@@ -75,7 +75,7 @@ def test_a_shops_tables_come_before_the_built_in_one(ssa):
         "name,gender\nZörb,male\nQuill,F\n",
         "\ufeffFirst Name;Sex;Count\r\nZörb;M;1.200\r\nZörb;F;30\r\nQuill;F;40\r\n",
         'name,male,female\nZörb,"1,200",30\nQuill,,40\n',
-        "name\tp_male\nZörb\t0,9\nQuill\t2%\n",
+        "name\tp_male\nZörb\t0,9\nQuill\t2E-1%\n",
         "name,sex,year,n\nZörb,M,1980,50\nQuill,F,1980,50\n",
     ],
 )
@@ -90,6 +90,8 @@ def test_the_forms_of_a_shops_own_table(tmp_path, text):
     [
         ("yob1980.txt", "Mary,F,7\nJohn,M\n", "line 2: expected"),
         ("own.csv", "name,colour\nMary,red\n", "needs a header"),
+        ("yob1980.txt", "", "no names"),
+        ("own.csv", "name,gender\n,F\n", "no names"),
         ("own.csv", "name,p_male\nMary,95\n", "line 2: p_male is '95'"),
         ("own.csv", "name,sex,count\nMary,F,-3\n", "line 2: the count '-3'"),
     ],
