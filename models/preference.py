@@ -23,14 +23,14 @@ Preference = tuple[Tag, UserSource, float, str]
 
 _SURE: Final = logit(0.76)
 # The share of the other gender's items that is expected of a user who has bought nothing yet.
-_FOR_OTHERS: Final = 0.04
+_FOR_OTHERS: Final = 0.02
 # What a starting point is worth in items. One gift leaves a declared user's tag as it was.
 _KNOWN_START: Final = 4.0
 _UNKNOWN_START: Final = 2.5
 # A tag outlasts one opposite item, and one more for each so many of its own or of neither gender:
 # two men's items among 200 purchases are gifts, and among three they are a habit.
-_OWN_ITEMS_PER_GIFT: Final = 9
-_OTHER_ITEMS_PER_GIFT: Final = 100
+_OWN_ITEMS_PER_GIFT: Final = 12
+_OTHER_ITEMS_PER_GIFT: Final = 85
 # Less than the width of the neutral band, so no one session takes anybody across it.
 _SESSION_LIMIT: Final = 2 * _SURE - 0.05
 _EARLIER_SESSION: Final = 0.9
@@ -117,9 +117,9 @@ def preference(
     0 for no evidence.
 
     >>> preference(None, "female", None, Behaviour(male_items=1), (), None, None)[:3]
-    ('female', 'declared', 0.23)
+    ('female', 'declared', 0.22)
     >>> preference(None, "female", None, Behaviour(4, 5), (), None, None)[:3]
-    ('neutral', 'behaviour', 0.32)
+    ('neutral', 'behaviour', 0.31)
     >>> preference(None, None, None, Behaviour(), (), 1.3, None)[:3]
     ('male', 'session', 0.79)
     """
