@@ -41,6 +41,6 @@ def command(
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.INFO)
     if not verbose:
         # They log every retry and every step of a rebalance. The worker says what matters.
-        for library in ("aiokafka", "faust", "mode"):
-            logging.getLogger(library).setLevel(logging.CRITICAL)
+        for name in ("aiokafka", "faust", "mode", "aislewise.streams.kafka.faust_internals"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
     run_worker(broker, state, settings, model, host, port)

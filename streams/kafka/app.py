@@ -12,26 +12,27 @@ Each table has a changelog topic. Every worker also follows shelf, balance and m
 adds its results to that turn, which is then committed whole (commit.py).
 """
 
-from collections.abc import AsyncIterable, Iterable
+from collections.abc import Iterable
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from aislewise.schemas.batch import Batch, Origin
-from aislewise.schemas.formats.topics import topic_format
+from aislewise.schemas.formats.topics import topic_format, translate
 from aislewise.schemas.records import unpack
 from aislewise.schemas.settings import Settings
 from aislewise.streams.context import Context
 from aislewise.streams.kafka.connection import client_options
-from aislewise.streams.kafka.faust_internals.batch_app import BatchApp, Delivery
+from aislewise.streams.kafka.faust_internals.batch_app import BatchApp
 from aislewise.streams.kafka.faust_internals.reader import Fetch
-from aislewise.streams.kafka.reading import to_batches
+from aislewise.streams.kafka.faust_internals.record_batches import Record
+from aislewise.streams.kafka.sending import NATIVE_HEADER
 from aislewise.streams.kafka.tables import StageTable
 from aislewise.streams.kafka.topics import Topics
 from aislewise.streams.kafka.turn import Turn
 from aislewise.streams.stages.intake import Intake
 from aislewise.streams.topology import STAGES
-
-Turns = AsyncIterable[Delivery[Turn]]
 
 
 def build_app(broker: str, folder: Path, context: Context) -> BatchApp:
@@ -41,46 +42,26 @@ def build_app(broker: str, folder: Path, context: Context) -> BatchApp:
     for topic, role in topics.roles.items():
         # An unknown format stops the start, not the stream.
         topic_format(role, settings)
-        agent: Any = _intake_agent(context, topic, role)
-        app.agent(app.batch_topic(topic), name=f"intake-{topic}")(agent)
+        take_in = partial(_take_in, Intake(context), topic, role, settings)
+        app.batch_agent(f"intake-{topic}", topic, take_in)
     for stage in STAGES:
         changelog = app.batch_topic(topics.changelogs[stage])
         table = StageTable(app, name=stage, changelog_topic=changelog, beacon=app.tables.beacon)
         app.tables.add(table)
-        agent = _stage_agent(table, topics.repartitions[stage])
-        app.agent(app.batch_topic(topics.repartitions[stage]), name=stage)(agent)
+        topic = topics.repartitions[stage]
+        app.batch_agent(stage, topic, partial(_step, table, topic))
     return app
 
 
-def _intake_agent(context: Context, topic: str, role: str | None) -> object:
-    intake = Intake(context)
-
-    async def agent(deliveries: Turns) -> None:
-        async for delivery in deliveries:
-            with delivery as turn:
-                _take_in(turn, intake, _batches(turn.fetches.pop(topic), role, context.settings))
-
-    return agent
-
-
-def _stage_agent(table: StageTable, topic: str) -> object:
-    async def agent(deliveries: Turns) -> None:
-        async for delivery in deliveries:
-            with delivery as turn:
-                _step(turn, table, turn.fetches.pop(topic, []))
-
-    return agent
-
-
-def _take_in(turn: Turn, intake: Intake, batches: Iterable[Batch]) -> None:
-    for batch in batches:
+def _take_in(intake: Intake, topic: str, role: str | None, settings: Settings, turn: Turn) -> None:
+    for batch in _batches(turn.fetches.pop(topic), role, settings):
         turn.skipped += sum(batch.skipped.values())
         turn.add(intake.process(batch))
 
 
-def _step(turn: Turn, table: StageTable, fetches: list[Fetch]) -> None:
+def _step(table: StageTable, topic: str, turn: Turn) -> None:
     """One step for each of a stage's partitions: its records if it has any, else a chore."""
-    messages = {fetch.partition.partition: fetch.values for fetch in fetches}
+    messages = {fetch.partition.partition: fetch.values for fetch in turn.fetches.pop(topic, ())}
     for number, partition in table.owned.items():
         place = table.name, number
         records = [record for message in messages.get(number, ()) for record in unpack(message)]
@@ -93,18 +74,25 @@ def _step(turn: Turn, table: StageTable, fetches: list[Fetch]) -> None:
 
 
 def _batches(fetches: list[Fetch], role: str | None, settings: Settings) -> Iterable[Batch]:
+    """Each fetch is let go as soon as it has been read."""
     while fetches:
         partition, records, values, *_ = fetches.pop()
         origin = Origin(topic=partition.topic, partition=partition.partition, role=role)
-        if records and settings.input.topics:
-            yield from to_batches(records, origin, settings)
+        if role in settings.input.topics:
+            for native, run in groupby(records, lambda record: NATIVE_HEADER in record.headers):
+                own = list(run)
+                batch = _batch(origin, own, [record.value for record in own])
+                yield batch if native else translate(batch, settings)
         elif records:
-            # Native events need no look at their headers.
-            first, last = records[0].offset, records[-1].offset
-            gapless = last - first + 1 == len(records)
-            yield Batch(
-                origin,
-                values if all(values) else [value or b"" for value in values],
-                range(first, last + 1) if gapless else [record.offset for record in records],
-                [record.timestamp for record in records],
-            )
+            yield _batch(origin, records, values)
+
+
+def _batch(origin: Origin, records: list[Record], values: list[Any]) -> Batch:
+    first, last = records[0].offset, records[-1].offset
+    gapless = last - first + 1 == len(records)
+    return Batch(
+        origin,
+        values if all(values) else [value or b"" for value in values],
+        range(first, last + 1) if gapless else [record.offset for record in records],
+        [record.timestamp for record in records],
+    )

@@ -91,17 +91,10 @@ class Broadcasts:
         self._kinds = {topics.outputs[kind]: kind for kind in BROADCASTS}
         self.topics = [*self._kinds, topics.models]
         self._positions: dict[TopicPartition, int] = {}
-        self._topic_ids: dict[str, str] = {}
 
     def resume_points(
-        self,
-        starts: Mapping[TopicPartition, int],
-        ends: Mapping[TopicPartition, int],
-        topic_ids: Mapping[str, str],
+        self, starts: Mapping[TopicPartition, int], ends: Mapping[TopicPartition, int]
     ) -> dict[TopicPartition, int]:
-        for topic in self.topics:
-            if self._topic_ids.setdefault(topic, topic_ids[topic]) != topic_ids[topic]:
-                raise AislewiseError(f"{topic} was deleted and made anew. Start the worker again.")
         return {
             each: min(max(self._positions.get(each, 0), start), ends[each])
             for each, start in starts.items()

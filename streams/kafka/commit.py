@@ -14,7 +14,6 @@ restore that follows any failure makes up for step 5.
 
 from collections import deque
 from collections.abc import Mapping
-from typing import Final
 
 from aiokafka import TopicPartition
 
@@ -26,8 +25,6 @@ from aislewise.streams.kafka.holdings import Holdings
 from aislewise.streams.kafka.tables import Copy
 from aislewise.streams.kafka.turn import Turn
 
-_timed: Final = metrics.COMMIT_SECONDS.time
-
 
 async def commit(
     turn: Turn,
@@ -37,8 +34,7 @@ async def commit(
     compression: str,
 ) -> None:
     """`positions` are the next offsets of the partitions that the turn read from."""
-    for place, (key, value) in holdings.advance(positions).items():
-        turn.changes[place][key] = value
+    holdings.advance(positions, turn.changes)
     changed = {holdings.tables[place]: changes for place, changes in turn.changes.items()}
     changelogs = {table.changelog: changes.items() for table, changes in changed.items()}
     batches: dict[TopicPartition, Batches] = {
@@ -47,7 +43,7 @@ async def commit(
     }
     if not batches:
         return
-    with _timed():
+    with metrics.COMMIT_SECONDS.time():
         await transactions.begin(batches)
         ends = await transactions.write(batches)
         await transactions.confirm_membership(positions or holdings.positions())

@@ -13,7 +13,8 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
 from typing import Any, Final
 
 from aiokafka import TopicPartition
@@ -108,8 +109,12 @@ class _Pages(BaseHTTPRequestHandler):
         """Probes come every few seconds."""
 
 
-class _Server(ThreadingHTTPServer):
+class _Server(ThreadingTCPServer):
+    allow_reuse_address = daemon_threads = True
     health: Health
+
+    def handle_error(self, *_: Any) -> None:
+        log.debug("A health request failed.", exc_info=True)
 
 
 def _listen(host: str, port: int | None) -> _Server:
@@ -128,6 +133,6 @@ def serving(health: Health, host: str, port: int | None) -> Iterator[str]:
         server.health = health
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
-            yield f"http://{host}:{server.server_port}"
+            yield f"http://{host}:{server.server_address[1]}"
         finally:
             server.shutdown()

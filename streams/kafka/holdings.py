@@ -1,12 +1,15 @@
 """The partitions that a worker owns, and which table keeps each one's offset."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Collection, Mapping
+from hashlib import blake2b
 
 from aiokafka import TopicPartition
 
+from aislewise.schemas.errors import AislewiseError
 from aislewise.streams.kafka import metrics
-from aislewise.streams.kafka.tables import OFFSETS_KEY, TablePartition, versioned
+from aislewise.streams.kafka.tables import OFFSETS_KEY, Offsets, TablePartition, versioned
 from aislewise.streams.kafka.topics import STAGE_NAMES, Topics
 from aislewise.streams.kafka.turn import Place
 
@@ -28,7 +31,10 @@ class Holdings:
         topic_ids: Mapping[str, str],
     ) -> None:
         self.tables, self.topic_ids = tables, topic_ids
-        self._offsets = {place: table.offsets(partitions) for place, table in tables.items()}
+        changelog_ids = " ".join(topic_ids[topic] for topic in topics.changelogs.values())
+        # Names this set of changelogs. Tables and the records between stages carry it.
+        self.lineage = blake2b(changelog_ids.encode(), digest_size=8).digest()
+        self._offsets = {place: self._load(table, partitions) for place, table in tables.items()}
         self.inputs = sorted(each for each in assigned if each.topic in topics.roles)
         self.routed = {
             TopicPartition(topics.repartitions[stage], number): (stage, number)
@@ -37,6 +43,24 @@ class Holdings:
         self._keepers = self.routed | {
             each: (STAGE_NAMES[0], each.partition % partitions) for each in self.inputs
         }
+
+    def _load(self, table: TablePartition, partitions: int) -> Offsets:
+        offsets = table.offsets() or Offsets(partitions, self.lineage)
+        self.check_lineage(offsets.lineage, table.changelog.topic)
+        if offsets.partitions != partitions:
+            raise AislewiseError(
+                f"{table.changelog.topic} has {partitions} partitions, but its state was divided "
+                f"among {offsets.partitions}. That can't change: use a new prefix."
+            )
+        return offsets
+
+    def check_lineage(self, lineage: bytes | None, topic: str) -> None:
+        if lineage != self.lineage:
+            raise AislewiseError(
+                f"{topic} belongs with changelog topics that were deleted or are on another "
+                "cluster, so going on would count events twice. To start over, use a new prefix, "
+                "or delete every topic of this one except the inputs."
+            )
 
     def positions(self) -> dict[TopicPartition, int]:
         return {each: self._stored(each) or 0 for each in self._keepers}
@@ -55,12 +79,16 @@ class Holdings:
             points[each] = start if stored is None else min(max(stored, start), end)
         return points
 
-    def advance(self, positions: Mapping[TopicPartition, int]) -> dict[Place, tuple[bytes, bytes]]:
-        """The entries that record these positions."""
+    def advance(
+        self,
+        positions: Mapping[TopicPartition, int],
+        changes: defaultdict[Place, dict[bytes, bytes | None]],
+    ) -> None:
+        """Add the offsets to the changes of each table that has read or changed anything."""
         for each, offset in positions.items():
             self._offsets[self._keepers[each]].next_offsets[self._name(each)] = offset
-        places = {self._keepers[each] for each in positions}
-        return {place: (OFFSETS_KEY, versioned(self._offsets[place])) for place in places}
+        for place in {self._keepers[each] for each in positions} | changes.keys():
+            changes[place][OFFSETS_KEY] = versioned(self._offsets[place])
 
     def _stored(self, partition: TopicPartition) -> int | None:
         return self._offsets[self._keepers[partition]].next_offsets.get(self._name(partition))

@@ -33,6 +33,7 @@ class Offsets(Struct):
     """How far the table has read, by topic id and partition. It goes through the changelog."""
 
     partitions: int
+    lineage: bytes
     next_offsets: dict[str, int] = {}
 
 
@@ -102,15 +103,9 @@ class TablePartition:
             self.store.write(changes)
         self.copy = copy
 
-    def offsets(self, partitions: int) -> Offsets:
+    def offsets(self) -> Offsets | None:
         with self.guarded():
-            offsets = self._read(OFFSETS_KEY, Offsets) or Offsets(partitions)
-        if offsets.partitions != partitions:
-            raise AislewiseError(
-                f"{self.changelog.topic} has {partitions} partitions, but its state was divided "
-                f"among {offsets.partitions}. That can't change: use a new prefix."
-            )
-        return offsets
+            return self._read(OFFSETS_KEY, Offsets)
 
     def _read(self, key: bytes, kind: type[T]) -> T | None:
         if stored := self.store.get_many([key])[0]:
@@ -129,6 +124,8 @@ def remove(folder: Path) -> None:
 
 class StageTable(faust.Table[bytes, bytes]):
     """Stages read and write it a batch at a time, through `owned`, not key by key."""
+
+    mundane_level = "debug"
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -10,6 +11,7 @@ from typing import Final
 
 from aiokafka import TopicPartition
 
+from aislewise.schemas.errors import AislewiseError
 from aislewise.streams.context import Context
 from aislewise.streams.kafka import metrics
 from aislewise.streams.kafka.broadcasts import Broadcasts
@@ -21,6 +23,7 @@ from aislewise.streams.kafka.faust_internals.transactions import Membership, Tra
 from aislewise.streams.kafka.health import Health
 from aislewise.streams.kafka.holdings import Holdings
 from aislewise.streams.kafka.restore import restore
+from aislewise.streams.kafka.rota import Rota
 from aislewise.streams.kafka.tables import StageTable
 from aislewise.streams.kafka.topics import Topics
 from aislewise.streams.kafka.turn import Place, Turn
@@ -31,13 +34,13 @@ log = logging.getLogger(__name__)
 
 # The most that one turn takes from a backlog: about 80,000 events.
 TURN_BYTES: Final = 16 * 2**20
+# A term works up to that, so it gets somewhere even if full turns outlast a transaction.
+_FIRST_TURN_BYTES: Final = 2 * 2**20
 # Packed records take up this much more once they are objects than JSON does.
 _DENSITY: Final = 4
 # Under a steady trickle, turns begin this far apart. The first after a lull begins at once.
 _SPACING_SECONDS: Final = 0.04
 _IDLE_POLL_SECONDS: Final = 0.2
-# Under load, one more chore is done for each so many seconds that the last turn took.
-_SECONDS_PER_CHORE: Final = 0.1
 _KEEP_UNOWNED_SECONDS: Final = 600
 
 
@@ -52,10 +55,18 @@ class Workplace:
     counts: Mapping[str, int]
     broadcasts: Broadcasts
     health: Health
+    topic_ids: Mapping[str, str] | None = None
 
     @property
     def tables(self) -> list[StageTable]:
         return [table for table in self.app.tables.values() if isinstance(table, StageTable)]
+
+    def note_topic_ids(self, ids: Mapping[str, str]) -> None:
+        """A broker may bring a deleted topic back by itself, and only a start checks its config."""
+        for topic, known in (self.topic_ids or {}).items():
+            if ids[topic] != known and topic not in self.topics.roles:
+                raise AislewiseError(f"{topic} was deleted and made anew. Start the worker again.")
+        self.topic_ids = ids
 
 
 class Term:
@@ -64,6 +75,7 @@ class Term:
     ) -> None:
         self._at, self._membership, self._assigned = place, membership, assigned
         self._numbers = list(place.tables[0].owned)
+        self._budget = _FIRST_TURN_BYTES
         self._stages: dict[Place, Stage] = {}
         self._names = {name: role or name for name, role in place.topics.roles.items()}
         # Held through a turn, so that a rebalance can let it finish.
@@ -86,6 +98,7 @@ class Term:
             ids = [at.topics.scoped(f"worker-{number}") for number in self._numbers]
             await self._transactions.take_over(ids)
         topic_ids = await brokers.topic_ids(at.topics.of_workers)
+        at.note_topic_ids(topic_ids)
         tables = {(table.name, n): own for table in at.tables for n, own in table.owned.items()}
         await restore(brokers, tables.values(), topic_ids, at.health.note_progress)
         partitions = at.context.partitions
@@ -100,7 +113,7 @@ class Term:
         self._followed = [p for topic in at.broadcasts.topics for p in brokers.partitions(topic)]
         sources = [*self._followed, *holdings.routed, *holdings.inputs]
         starts, ends = await brokers.starts(sources), await brokers.ends(sources)
-        await self._read_up_to(ends, at.broadcasts.resume_points(starts, ends, holdings.topic_ids))
+        await self._read_up_to(ends, at.broadcasts.resume_points(starts, ends))
         for (stage, number), table in holdings.tables.items():
             with table.guarded():
                 self._stages[stage, number] = STAGES[stage](at.context, table.store, number)
@@ -119,35 +132,39 @@ class Term:
             await self._turn(self._take())
 
     async def _work(self) -> None:
-        tidy_at = time.monotonic() + _KEEP_UNOWNED_SECONDS
+        rota, tidy_at = Rota(self._stages), time.monotonic() + _KEEP_UNOWNED_SECONDS
         while True:
             self._report()
-            due = [place for place, stage in self._stages.items() if stage.has_chores()]
-            await self._reader.poll(0.002 if due else _IDLE_POLL_SECONDS)
+            await self._reader.poll(rota.patience(_IDLE_POLL_SECONDS))
             self._at.broadcasts.models.check_file()
             began = time.monotonic()
-            if fetches := self._take():
+            fetches = self._take()
+            if has_input := bool(fetches):
                 await self._turn(fetches)
-                due = due[: 1 + int((time.monotonic() - began) / _SECONDS_PER_CHORE)]
-            if due:
-                await self._turn([], due)
+                rota.note_input(began)
+            if chores := rota.pick():
+                await self._turn([], chores)
+                rota.note_done()
             self._at.health.note_progress()
             if began > tidy_at:
-                tidy_at = float("inf")
+                tidy_at = math.inf
                 for table in self._at.tables:
                     table.remove_unowned()
-            if fetches and (rest := began + _SPACING_SECONDS - time.monotonic()) > 0:
+            if has_input and (rest := began + _SPACING_SECONDS - time.monotonic()) > 0:
                 await asyncio.sleep(rest)
 
     def _take(self) -> list[Fetch]:
         """What other stages sent comes first, so that input is held back while they are behind."""
-        reader = self._reader
+        reader, budget = self._reader, self._budget
         if followed := reader.take(self._followed, TURN_BYTES):
             self._at.broadcasts.follow(followed)
             self._at.health.note_progress()
-        routed = reader.take(self._holdings.routed, TURN_BYTES // _DENSITY)
-        left = TURN_BYTES - _DENSITY * sum(fetch.size for fetch in routed)
-        inputs = reader.take(self._holdings.inputs, max(left, TURN_BYTES // 8))
+        routed = reader.take(self._holdings.routed, budget // _DENSITY)
+        for fetch in routed:
+            for lineage in {record.key for record in fetch.records}:
+                self._holdings.check_lineage(lineage, fetch.partition.topic)
+        left = budget - _DENSITY * sum(fetch.size for fetch in routed)
+        inputs = reader.take(self._holdings.inputs, max(left, budget // 8))
         reader.fetch_ahead()
         return routed + inputs
 
@@ -155,10 +172,8 @@ class Term:
         if not fetches and not chores:
             return
         at = self._at
-        turn = Turn(at.topics, at.counts, self._stages)
+        turn = Turn(at.topics, at.counts, self._stages, self._holdings.lineage)
         turn.chores = chores
-        # Those that have had a chore go to the back of the queue.
-        self._stages |= {place: self._stages.pop(place) for place in chores}
         positions = {fetch.partition: fetch.next_offset for fetch in fetches}
         taken: Counter[str] = Counter()
         while fetches:
@@ -169,6 +184,7 @@ class Term:
             await self._call_agents(turn)
             compression = at.context.settings.kafka.compression
             await commit(turn, positions, self._holdings, self._transactions, compression)
+        self._budget = min(TURN_BYTES, 2 * self._budget)
         self._count(turn, taken)
         at.health.note_progress()
 

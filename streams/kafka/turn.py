@@ -30,9 +30,13 @@ class Turn:
     """
 
     def __init__(
-        self, topics: Topics, counts: Mapping[str, int], stages: Mapping[Place, Stage]
+        self,
+        topics: Topics,
+        counts: Mapping[str, int],
+        stages: Mapping[Place, Stage],
+        lineage: bytes,
     ) -> None:
-        self._topics, self._counts = topics, counts
+        self._topics, self._counts, self._lineage = topics, counts, lineage
         self.stages = stages
         self.fetches: defaultdict[str, list[Fetch]] = defaultdict(list)
         self.chores: Collection[Place] = ()
@@ -57,7 +61,7 @@ class Turn:
                 self.handed[place] += records
             elif records:
                 partition = TopicPartition(self._topics.repartitions[stage], number)
-                self.messages[partition] += [(None, message) for message in pack(records)]
+                self.messages[partition] += [(self._lineage, message) for message in pack(records)]
         for kind, outputs in effects.outputs.items():
             self.outputs[kind] += len(outputs)
             self._publish(self._topics.outputs[kind], outputs)

@@ -73,6 +73,8 @@ async def _run(
         await app.start()
         endings = [asyncio.ensure_future(end) for end in (ending.wait(), app.wait_until_stopped())]
         await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
+    except errors.KafkaError as error:
+        worker.failure = error
     finally:
         health.note_stopping()
         await worker.retire()

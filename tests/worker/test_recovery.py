@@ -36,6 +36,13 @@ def administer(cluster, action):
     return cluster.call(run())
 
 
+def make_anew(cluster, names):
+    cluster.disconnect()
+    administer(cluster, lambda admin: admin.delete_topics(names))
+    wait_until(lambda: not administer(cluster, partition_counts).keys() & names, "the deletion")
+    cluster.call(ensure_topics(cluster.broker, cluster.settings))
+
+
 def produce(cluster, topic, key, value):
     async def run():
         async with AIOKafkaProducer(bootstrap_servers=cluster.broker) as producer:
@@ -89,15 +96,32 @@ def test_a_request_that_waited_for_a_fresh_worker_is_filtered(stopped):
 
 def test_a_folder_from_topics_that_were_deleted_is_not_trusted(stopped):
     [worker] = stopped.workers
-    names = set(stopped.topics.of_workers)
-    stopped.disconnect()
-    administer(stopped, lambda admin: admin.delete_topics(list(names)))
-    wait_until(lambda: names.isdisjoint(administer(stopped, partition_counts)), "the deletion")
-    stopped.call(ensure_topics(stopped.broker, stopped.settings))
+    make_anew(stopped, stopped.topics.of_workers)
     stopped.send(buyers(7, 8, 9))
     worker.start()
     assert tee_buyers(stopped) == 3
     assert worker.metric("aislewise_state_wipes_total", reason="foreign") == 3
+
+
+def test_deleting_only_some_of_the_stage_topics_is_refused_not_counted_twice(stopped):
+    [worker] = stopped.workers
+    topics = stopped.topics
+    make_anew(stopped, [topics.changelogs["shoppers"]])
+    worker.start()
+    assert worker.wait() == 1
+    assert f"{topics.changelogs['items']} belongs with changelog topics that" in worker.log
+    make_anew(stopped, list(topics.changelogs.values()))
+    produce(stopped, topics.repartitions["items"], b"of old", b"changes to counts")
+    worker.start()
+    assert worker.wait() == 1
+    assert f"{topics.repartitions['items']} belongs with changelog topics that" in worker.log
+
+
+def test_an_input_topic_made_anew_is_read_from_its_beginning(stopped):
+    make_anew(stopped, [stopped.topics.inputs["purchases"]])
+    stopped.send(buyers(3, 4, 5))
+    stopped.workers[0].start()
+    assert tee_buyers(stopped) == 5
 
 
 def test_damage_that_shows_only_on_reading_is_mended_from_the_changelog(stopped):
@@ -136,6 +160,9 @@ def test_input_deleted_before_it_was_read_is_reported(stopped):
 )
 def test_a_newer_format_is_refused(stopped, topics, key, what):
     [worker] = stopped.workers
+    table = TablePartition(worker.state / "tables/items/0", TopicPartition("", 0))
+    key = key or table.offsets().lineage
+    table.close()
     produce(stopped, getattr(stopped.topics, topics)["items"], key, NEWER + b"anything")
     worker.start()
     assert worker.wait() == 1

@@ -130,6 +130,25 @@ def test_sigterm_hands_over_at_once_and_spare_workers_wait(kafka_broker, tmp_pat
         assert [tag["female_buyers"] for tag in cluster.current("item-tags").values()] == [1]
 
 
+def test_a_vendors_topic_takes_its_own_format_and_marked_native_events(kafka_broker, tmp_path):
+    config = """
+        [input.topics]
+        purchases = "till"
+        [input.mappings.till]
+        type = "purchase"
+        fields = {user_id = "customer", item_id = "article"}
+    """
+    file = tmp_path / "events.jsonl"
+    file.write_text(json.dumps(PURCHASE))
+    with Cluster(kafka_broker.address, tmp_path, workers=1, config=config) as cluster:
+        cluster.send([{"type": "user", "user_id": user, "gender": "f"} for user in (1, 2)])
+        cluster.send_raw("purchases", [b'{"customer": 2, "article": "tee"}', None])
+        cluster.aislewise("send", file)
+        cluster.wait_idle()
+        assert [tag["female_buyers"] for tag in cluster.current("item-tags").values()] == [2]
+        assert [letter["format"] for letter in cluster.read("dead-letters")] == ["till"]
+
+
 def test_partitions_added_to_an_input_are_read(kafka_broker, tmp_path):
     command = patched("from aislewise.streams.kafka.faust_internals import group as g\n"
                       "g._METADATA_AGE_MS = 300")  # fmt: skip

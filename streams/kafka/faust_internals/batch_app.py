@@ -7,7 +7,7 @@ ends, and waits for ever for an offset that is a transaction's marker. Neither r
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 import faust
 from aiokafka import TopicPartition
@@ -19,8 +19,6 @@ from faust.types.tuples import Message
 from aislewise.streams.kafka.faust_internals.group import Assignor, Transport
 from aislewise.streams.kafka.faust_internals.transactions import Membership
 
-T = TypeVar("T")
-
 
 class Owner(Protocol):
     """Whoever fetches, restores and commits in Faust's stead."""
@@ -31,25 +29,25 @@ class Owner(Protocol):
         """Return once the partitions are no longer worked on."""
 
 
-class Delivery(Generic[T]):
-    """What an agent's stream yields. The agent does its work inside `with delivery as work`.
+class _Delivery:
+    """What an agent's stream yields."""
 
-    That hands any error to the sender. Faust would acknowledge the event and restart the agent.
-    """
-
-    def __init__(self, work: T) -> None:
+    def __init__(self, work: object) -> None:
         self._work = work
         self.done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
-    def __enter__(self) -> T:
-        return self._work
-
-    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> bool:
+    def handle(self, function: Callable[[Any], None]) -> None:
+        """An error goes to the sender. Faust would acknowledge the event and restart the agent."""
+        if self.done.cancelled():
+            return
+        try:
+            function(self._work)
+        except Exception as error:
+            self.done.set_exception(error)
+        else:
+            self.done.set_result(None)
         # An idle agent holds on to its last event.
         del self._work
-        if not self.done.cancelled():
-            self.done.set_exception(error) if error else self.done.set_result(None)
-        return True
 
 
 class _Tables(TableManager):
@@ -103,9 +101,18 @@ class BatchApp(faust.App):
     def batch_topic(self, name: str) -> TopicT:
         return self.topic(name, key_type=bytes, value_type=bytes, acks=False)
 
+    def batch_agent(self, name: str, topic: str, function: Callable[[Any], None]) -> None:
+        """An agent that calls `function` with whatever is delivered for its topic."""
+
+        async def agent(deliveries: Any) -> None:
+            async for delivery in deliveries:
+                delivery.handle(function)
+
+        self.agent(self.batch_topic(topic), name=name)(agent)
+
     async def deliver(self, partition: TopicPartition, work: object) -> None:
         """Hand `work` to the agent of an assigned partition's topic, and wait until it is done."""
-        delivery: Any = Delivery(work)
+        delivery: Any = _Delivery(work)
         generation = self.consumer_generation_id
         message = Message(*partition, 0, 0, 0, None, None, delivery, None, 0, 0)  # type: ignore[call-arg]
         message.generation_id = generation

@@ -1,0 +1,71 @@
+"""What goes where in a turn, and when chores get theirs."""
+
+from collections import Counter, defaultdict
+from types import SimpleNamespace
+
+from aislewise.schemas.outputs import Balance
+from aislewise.schemas.records import UsersChanged, unpack
+from aislewise.schemas.settings import Settings
+from aislewise.streams.kafka.rota import Rota
+from aislewise.streams.kafka.topics import STAGE_NAMES, Topics
+from aislewise.streams.kafka.turn import Turn
+from aislewise.streams.stage import Effects
+from aislewise.streams.topology import STAGES
+
+TOPICS = Topics(Settings())
+
+
+def new_turn():
+    return Turn(TOPICS, defaultdict(lambda: 4), {(stage, 0): None for stage in STAGES}, b"ours")
+
+
+def test_every_stage_has_its_topics():
+    assert tuple(STAGES) == STAGE_NAMES
+
+
+def test_only_records_for_a_later_stage_of_this_worker_stay_in_memory():
+    record, effects, turn = UsersChanged(b"shop", 1, 0), Effects(), new_turn()
+    for place in [("shoppers", 0), ("items", 0), ("clients", 0), ("clients", 1)]:
+        effects.routed[place].append(record)
+    turn.add(effects, ("items", 0))
+    assert turn.handed == {("clients", 0): [record]}
+    assert {at: unpack(value) for at, [(_, value)] in turn.messages.items()} == {
+        (TOPICS.repartitions["shoppers"], 0): [record],
+        (TOPICS.repartitions["items"], 0): [record],
+        (TOPICS.repartitions["clients"], 1): [record],
+    }
+
+
+def test_a_tombstone_follows_its_key_into_the_same_partition():
+    effects, turn = Effects(), new_turn()
+    effects.outputs["balance"] += [(b"shop", Balance("shop", 0, 0, 1.0)), (b"shop", None)]
+    turn.add(effects)
+    [[(_, value), (_, tombstone)]] = turn.messages.values()
+    assert value.startswith(b'{"client_id":"shop"') and tombstone is None
+
+
+def chores_done(turn_seconds, seconds=60.0, slice_seconds=0.03):
+    """By partition, when four always have chores and turns of input never stop."""
+    clock = SimpleNamespace(now=0.0)
+    stages = {("items", n): SimpleNamespace(has_chores=lambda: True) for n in range(4)}
+    rota, done = Rota(stages, lambda: clock.now), Counter()
+    while clock.now < seconds:
+        if turn_seconds:
+            clock.now += turn_seconds
+            rota.note_input(clock.now - turn_seconds)
+        if picked := rota.pick():
+            clock.now += slice_seconds * len(picked)
+            rota.note_done()
+            done.update(picked)
+    return {place: done[place] * slice_seconds / seconds for place in stages}
+
+
+def test_under_any_load_chores_get_a_fair_and_small_share():
+    for turn_seconds in (0.01, 0.05, 0.3, 1.0):
+        shares = chores_done(turn_seconds).values()
+        assert 0.08 < sum(shares) <= 0.2
+        assert max(shares) - min(shares) < 0.002
+
+
+def test_with_no_input_chores_get_all_of_the_time():
+    assert sum(chores_done(0).values()) > 0.99
