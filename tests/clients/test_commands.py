@@ -4,7 +4,7 @@ import asyncio
 import json
 import os
 import subprocess
-import sys
+from random import Random
 
 import pytest
 
@@ -14,6 +14,7 @@ from aislewise.streams.kafka.producing import Producer
 from aislewise.streams.kafka.reading import read_inputs
 from aislewise.streams.kafka.topics import Topics, ensure_topics
 from tests.broker import free_port
+from tests.cluster import AISLEWISE, Cluster
 
 MAPPING = """
 [input.mappings.till]
@@ -35,7 +36,7 @@ class Shell:
     def __call__(self, *arguments, status=0, input=None):
         variables = {"AISLEWISE_BROKER": self.address, "AISLEWISE_CONFIG": "shop.toml"}
         done = subprocess.run(
-            [sys.executable, "-m", "aislewise.cli.main", *arguments],
+            [*AISLEWISE, *arguments],
             cwd=self.folder,
             env=os.environ | variables,
             input=input,
@@ -171,3 +172,36 @@ def test_resend_sends_what_a_mended_mapping_can_read_and_only_once(shell):
 def test_resend_refuses_a_file_of_something_else(shell):
     said = shell("resend", "-", status=1, input='{"type": "view"}\n')
     assert "Line 1 of standard input is not a dead letter" in said
+
+
+def test_send_and_export_give_what_run_gives(kafka_broker, tmp_path):
+    """No event has a ts, so only the order of the lines says which profile or refund is last."""
+    random = Random(1)
+
+    def event():
+        user, item = {"user_id": random.randrange(300)}, {"item_id": random.randrange(40)}
+        return random.choice(
+            [
+                {"type": "user", **user, "gender": random.choice(["male", "female", None])},
+                {"type": "item", **item, "title": random.choice(["Men's tee", "Tee", "Skirt"])},
+                *[{"type": kind, **user, **item} for kind in ("purchase", "refund", "view")],
+            ]
+        )
+
+    events = tmp_path / "events.jsonl"
+    events.write_text("".join(json.dumps(event()) + " " * 300 + "\n" for _ in range(20_000)))
+    with Cluster(kafka_broker.address, tmp_path, workers=1) as cluster:
+        cluster.aislewise("send", events)
+        cluster.aislewise("run", events, "--state", tmp_path / "state", "--out", tmp_path / "run")
+        cluster.wait_idle()
+        cluster.aislewise("export", "--out", tmp_path / "export")
+
+    def read(folder, name):
+        lines = (tmp_path / folder / name).read_text().splitlines()
+        # A score may lag by 0.01, and the reason quotes it.
+        rows = [json.loads(line) | {"score": 0, "reason": ""} for line in lines]
+        return sorted(rows, key=lambda row: row.get("item_id", ""))
+
+    assert len(read("run", "item-tags.jsonl")) == 40
+    for name in ("item-tags.jsonl", "balance.jsonl"):
+        assert read("export", name) == read("run", name)

@@ -1,13 +1,19 @@
 """Against a broker that has a listener for each kind of security, and access rights."""
 
 import asyncio
+import json
+import os
+import subprocess
 
 import pytest
 
+from aislewise.models.model import encode_models
 from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.events import Erase
 from aislewise.streams.kafka.follower import read_to_end
+from aislewise.streams.kafka.published_models import publish_model
 from aislewise.streams.kafka.sending import Sender
+from tests.cluster import AISLEWISE, Cluster
 from tests.kafka_settings import settings_for
 from tests.secured_broker import PASSWORD, SecuredBroker
 
@@ -104,3 +110,41 @@ def test_a_missing_right_is_named(secured):
     send_one(secured.address, settings_for(prefix))
     with pytest.raises(AislewiseError, match=f"needs the Read right on {prefix}users"):
         list(read_to_end(address, settings, [f"{prefix}users"]))
+
+
+def test_a_worker_and_the_commands_need_only_the_documented_rights(secured, tmp_path):
+    (tmp_path / "secret").write_text(f"{PASSWORD}\n")
+    config = f"""
+        [kafka]
+        ca_file = "{secured.folder}/ca.pem"
+        sasl_mechanism = "SCRAM-SHA-512"
+        username = "shop"
+        password_file = "secret"
+    """
+    events = tmp_path / "events.csv"
+    events.write_text("item_id,title\ntee,Men's tee\n")
+    variables = {"AISLEWISE_TOPICS_PREFIX": secured.new_prefix()}
+    address, options = secured.addresses["LOGIN"], ["--verbose"]
+    with Cluster(
+        address, tmp_path, workers=1, config=config, variables=variables, options=options
+    ) as cluster:
+        cluster.aislewise("send", events)
+        cluster.send_raw("purchases", [b'{"item_id": "tee"}'])
+        asyncio.run(publish_model(address, cluster.settings, "other", encode_models({})))
+        cluster.wait_idle()
+        cluster.aislewise("export", "--out", tmp_path)
+        cluster.aislewise("resend")
+        assert cluster.workers[0].stop() == 0
+    assert json.loads((tmp_path / "item-tags.jsonl").read_text())["tag"] == "male"
+    assert json.loads((tmp_path / "dead-letters.jsonl").read_text())["offset"] == 0
+    assert PASSWORD not in cluster.workers[0].log
+
+
+def test_a_worker_that_is_refused_exits_and_says_why(secured, tmp_path):
+    login = CA | LOGIN | {"password": "guess"}
+    variables = {f"AISLEWISE_KAFKA_{name.upper()}": value for name, value in login.items()}
+    command = [*AISLEWISE, "worker", "--broker", secured.addresses["LOGIN"], "--state", tmp_path]
+    done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "refused the login of 'shop'" in done.stderr
+    assert "guess" not in done.stderr
