@@ -73,7 +73,7 @@ async def recommendations(broker, size, _folder):
 
 
 async def change_of_balance(broker, size, _folder):
-    """Every item has one male buyer. Then four times as many women arrive, and every score moves."""
+    """Every item has one male buyer. Then four times as many women arrive: each score moves."""
     men = max(1, size // 100)
     shop = workloads.population(men, size)
     shop.female[:] = False

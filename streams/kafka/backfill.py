@@ -17,7 +17,8 @@ def check_batch(batch: Batch, time: int) -> tuple[list[Outgoing], list[DeadLette
 
     A worker would make them too, but only here are the file and the line known.
     """
-    role, outgoing = batch.origin.role, []
+    role = batch.origin.role
+    outgoing: list[Outgoing] = []
     faults = [(fault.position, fault.reason, fault.record) for fault in batch.faults]
     for raw, position in zip(batch.values, batch.positions, strict=True):
         try:

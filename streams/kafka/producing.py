@@ -62,7 +62,7 @@ class Producer:
         except BaseException:
             # Readers wait at an open transaction until it times out, so try to spare them that.
             with suppress(AislewiseError):
-                if self._client is client:
+                if self._client is not None:
                     async with self._guard(client, "abort a transaction"):
                         await client.abort_transaction()
             raise

@@ -1,12 +1,13 @@
 """The records of the input topics, as batches of native events."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import Any
 
 from aislewise.schemas.batch import Batch, Origin
 from aislewise.schemas.formats.topics import translate
 from aislewise.schemas.settings import Settings
-from aislewise.streams.kafka.follower import Records, read_to_end
+from aislewise.streams.kafka.follower import read_to_end
 from aislewise.streams.kafka.sending import NATIVE_HEADER
 from aislewise.streams.kafka.topics import Topics
 
@@ -15,18 +16,29 @@ def read_inputs(broker: str, settings: Settings) -> Iterator[Batch]:
     """All that the input topics hold now. Only records of one partition keep their order."""
     roles = Topics(settings).roles
     for topic, records in read_to_end(broker, settings, roles):
-        yield from to_batches(records, roles[topic], settings)
+        origin = Origin(topic=topic, partition=records[0].partition, role=roles[topic])
+        yield from to_batches(origin, records, [record.value for record in records], settings)
 
 
-def to_batches(records: Records, role: str | None, settings: Settings) -> Iterator[Batch]:
-    """Translate one partition's records, except those that are marked as native."""
-    origin = Origin(topic=records[0].topic, partition=records[0].partition, role=role)
-    for native, run in groupby(records, lambda record: NATIVE_HEADER in record.headers):
-        own = list(run)
-        batch = Batch(
-            origin,
-            [record.value or b"" for record in own],
-            [record.offset for record in own],
-            [record.timestamp for record in own],
-        )
-        yield batch if native else translate(batch, settings)
+def to_batches(
+    origin: Origin, records: Sequence[Any], values: list[Any], settings: Settings
+) -> Iterator[Batch]:
+    """One partition's records and their values. On a vendor's topic, some are marked native."""
+    if origin.role in settings.input.topics:
+        for native, run in groupby(records, lambda record: NATIVE_HEADER in record.headers):
+            own = list(run)
+            batch = _batch(origin, own, [record.value for record in own])
+            yield batch if native else translate(batch, settings)
+    elif records:
+        yield _batch(origin, records, values)
+
+
+def _batch(origin: Origin, records: Sequence[Any], values: list[Any]) -> Batch:
+    first, last = records[0].offset, records[-1].offset
+    gapless = last - first + 1 == len(records)
+    return Batch(
+        origin,
+        values if all(values) else [value or b"" for value in values],
+        range(first, last + 1) if gapless else [record.offset for record in records],
+        [record.timestamp for record in records],
+    )
