@@ -10,7 +10,7 @@ from typing import Any, Final
 from msgspec import Struct, msgpack
 
 from aislewise.schemas.errors import AislewiseError
-from aislewise.schemas.state import Listing, Profile, Session
+from aislewise.schemas.state import Activity, Listing, Profile, Session
 from aislewise.schemas.tags import FilterMode
 
 # Of these records and of everything in state.py.
@@ -98,7 +98,7 @@ class CountsChanged(Record, tag=11):
     """Sums of changes, keyed by the client.
 
     Each row is an item's id and the changes to its male buyers, female buyers, male viewers and
-    female viewers. `window` is the drift window of the purchases, or None for views.
+    female viewers. `window` is the start of the purchases' drift window, or None for views.
     """
 
     window: int | None
@@ -112,10 +112,48 @@ class UsersChanged(Record, tag=12):
     female_users: int
 
 
+class WindowChanged(Record, tag=13):
+    """Keyed by the client. `window` is the start of a drift window, here and below."""
+
+    window: int
+    activity: Activity
+
+
+class SurveyAsked(Record, tag=14):
+    """To every item partition: describe the `wanted` ones of these windows, which are in order."""
+
+    windows: list[int]
+    wanted: list[int]
+
+
+class Surveyed(Record, tag=15):
+    """One item partition's part of a window's report.
+
+    `buyers` holds little-endian 32-bit counts: for each of `item_ids`, the men and the women of
+    each of `models.sides.SPANS`. `cost` is the CPU seconds that the survey has taken so far.
+    """
+
+    window: int
+    partition: int
+    histogram: list[int]
+    items: int
+    decided: int
+    flips: int
+    item_ids: list[str]
+    buyers: bytes
+    cost: float
+
+
+class WindowsDropped(Record, tag=16):
+    """To every item partition: keep nothing of these windows."""
+
+    windows: list[int]
+
+
 LoginRecord = LoggedIn | Unlinked | HandedOver
 ShopperRecord = Viewed | Bought | Refunded | ProfileChanged | Erased | Requested | LoginRecord
-ItemRecord = Listed | CountsChanged
-ClientRecord = UsersChanged
+ItemRecord = Listed | CountsChanged | SurveyAsked | WindowsDropped
+ClientRecord = UsersChanged | WindowChanged | Surveyed
 
 _VERSION_BYTE: Final = bytes([FORMAT_VERSION])
 _encode: Final = msgpack.Encoder().encode

@@ -116,6 +116,37 @@ class ShelfEntry(Struct, omit_defaults=True, gc=False):
     lean: float = 0.0
 
 
+class Activity(Stored):
+    """What happened in one drift window, or a part of it. Buyers and users are net changes."""
+
+    views: int = 0
+    purchases: int = 0
+    requests: int = 0
+    items_offered: int = 0
+    items_removed: int = 0
+    male_buyers: int = 0
+    female_buyers: int = 0
+    # Buyers gained and buyers lost, added up.
+    buyer_changes: int = 0
+    male_users: int = 0
+    female_users: int = 0
+    # 0 for none, -1 for several, and else one byte of a hash of the only one.
+    visitors: int = 0
+
+
+class Window(Stored):
+    """A client's drift window, stored under its start."""
+
+    end: int
+    activity: Activity = field(default_factory=Activity)
+    # The size of `activity` at the last report, and whether the window was open then.
+    reported: int = 0
+    open: bool = False
+    # Its alert is waiting for the window to end, or has gone out.
+    held: bool = False
+    alerted: bool = False
+
+
 class Marks(Stored):
     """A stage's bookkeeping for one client in one partition."""
 

@@ -14,10 +14,11 @@ from aislewise.models.digest import digest
 from aislewise.models.item_tag import BLANK_CARD, item_tag, read_card
 from aislewise.schemas.keys import ITEM, make_key, partition_of, split_key
 from aislewise.schemas.outputs import ItemTag
-from aislewise.schemas.records import ItemRecord, Listed
+from aislewise.schemas.records import CountsChanged, ItemRecord, Listed
 from aislewise.schemas.state import Card, ItemState, Listing, Marks, ShelfEntry, latest
 from aislewise.streams.context import Context, Shop
 from aislewise.streams.stage import Effects, Store, entries_of
+from aislewise.streams.stages.drift.surveys import Surveys
 from aislewise.streams.stages.sweep import Sweep
 
 LISTING: Final = b"\x1flisting"
@@ -35,6 +36,7 @@ class Items:
     def __init__(self, context: Context, store: Store, partition: int) -> None:
         self._context, self._store, self._partition = context, store, partition
         self._sweep = Sweep(context, store, _basis, self._check)
+        self._surveys = Surveys(context, store, partition)
         # The model whose inferred items each client has records for.
         self._seeded: dict[str, int] = {}
         self._unseeded: list[tuple[Shop, str]] = []
@@ -47,18 +49,23 @@ class Items:
                 client_id, _, item_id = split_key(record.key)
                 own = listings[client_id]
                 own[item_id] = latest(own.get(item_id), record.listing)
-            else:
+            elif isinstance(record, CountsChanged):
                 _add_rows(counts[record.key.decode()], record.rows)
         effects = Effects()
+        self._surveys.note(records, effects)
         for client_id in {**counts, **listings}:
             shop = self._context.shop(client_id)
             self._update(shop, counts[client_id], listings[client_id], effects)
         return effects
 
     def has_chores(self, hurry: bool = False) -> bool:
-        return bool(self._unseeded or self._new_models()) or self._sweep.is_due(hurry)
+        is_due = self._surveys.is_due() or self._sweep.is_due(hurry)
+        return is_due or bool(self._unseeded or self._new_models())
 
     def do_chores(self) -> Effects:
+        # Tags come before reports on them.
+        if self._surveys.is_due() and not self._sweep.is_due(hurry=False):
+            return self._surveys.step()
         for shop in self._new_models():
             self._seeded[shop.client_id] = shop.model_digest
             self._unseeded += [(shop, item_id) for item_id in self._inferred_here(shop)]

@@ -10,6 +10,7 @@ from aislewise.schemas.records import CountsChanged, UsersChanged
 from aislewise.schemas.tags import MALE
 from aislewise.streams.context import Shop
 from aislewise.streams.stage import Effects
+from aislewise.streams.stages.drift.activity import Activities
 
 # With ids of the greatest length, this many rows still fit one Kafka message.
 _ROWS: Final = 800
@@ -24,6 +25,7 @@ class Tally:
 
     def __init__(self, shop: Shop) -> None:
         self._shop = shop
+        self.activity = Activities(shop.window_millis)
         self._window_micros = shop.window_millis * 1000
         self._users = [0, 0]
         self._viewers: defaultdict[str, list[int]] = defaultdict(_no_change)
@@ -53,9 +55,13 @@ class Tally:
         if any(self._users) or is_new_client:
             record = UsersChanged(client, *self._users)
             effects.routed["clients", partition_of(client, partitions)].append(record)
+        millis = self._shop.window_millis
+        buyers = {number * millis: changes for number, changes in sorted(self._buyers.items())}
+        if windows := self.activity.records(client, buyers):
+            effects.routed["clients", partition_of(client, partitions)] += windows
         # The key's hash goes on from that of its prefix.
         prefix = crc32(self._shop.key_prefix[ITEM])
-        for window, changes in (*sorted(self._buyers.items()), (None, self._viewers)):
+        for window, changes in (*buyers.items(), (None, self._viewers)):
             rows: defaultdict[int, list[tuple[str, Sequence[int]]]] = defaultdict(list)
             for row in changes.items():
                 if any(row[1]):

@@ -1,0 +1,155 @@
+"""Which items' buyers changed sides, and whether that is more than chance.
+
+An item's lean is the log-odds that a buyer is a man, less that of the whole shop. From one span
+of time to the next, an item either keeps its lean, give or take a wobble, or moves by at least
+`SMALLEST_MOVE` on the score's scale of -1 to 1. Besides that, all items may shift together, as
+when a campaign brings more women. That shift is fitted, and is no move.
+
+Leans lie on a grid, and how common each is comes from the shop's own past (empirical Bayes). The
+evidence is the likelihood ratio of "some share of the items moved" to "none did". Without a
+change its mean is about 1, so it passes 1,000 in fewer than one window in 1,000.
+"""
+
+from math import log
+from typing import Final, NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from aislewise.models.score import score
+from aislewise.schemas.drift import Move
+
+Counts = NDArray[np.int32]
+_Floats = NDArray[np.float64]
+
+# Buyers are summed over the last so many windows. The longest span holds the past, and each of
+# the others is tried as the time since the change, since a slow shop needs several windows.
+SPANS: Final = (1, 2, 4, 8, 36)
+# From neutral to one gender is about 0.9, and from one gender to the other about 1.8.
+SMALLEST_MOVE: Final = 0.7
+_EVIDENCE: Final = log(1_000)
+_SHARE_TO_ALERT: Final = 0.02
+_CONFIDENCE: Final = 0.95
+_SHARES: Final = np.array([0.001, 0.003, 0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.25, 0.5, 0.9])
+
+_STEP: Final = 0.5
+_WOBBLE: Final = 0.5
+_LEANS: Final = np.arange(-12, 13) * _STEP
+# The leans again, with room on both sides for the shift of the whole shop.
+_SHIFTED: Final = np.arange(-22, 23) * _STEP
+_SHIFTS: Final = np.arange(-10, 11) * _STEP
+_IS_MOVE: Final = abs(np.subtract.outer(*[np.tanh(_LEANS / 2)] * 2)) >= SMALLEST_MOVE
+_TINY: Final = 1e-100
+
+
+class Finding(NamedTuple):
+    """`moves` has the largest first, and `share` estimates how many moved, named or not."""
+
+    compared: int = 0
+    share: float = 0.0
+    evidence: float = 0.0
+    moves: tuple[Move, ...] = ()
+
+    @property
+    def is_alarming(self) -> bool:
+        return bool(self.moves) and self.evidence >= _EVIDENCE and self.share >= _SHARE_TO_ALERT
+
+
+def find_moves(item_ids: list[str], buyers: Counts) -> Finding:
+    """`buyers[item, span]` is its men and women in the last `SPANS[span]` windows.
+
+    >>> def spans(before, now):
+    ...     return [now] * 4 + [np.add(before, now)]
+    >>> dress, tie, tee = spans((5, 95), (1, 29)), spans((95, 5), (28, 2)), spans((6, 94), (27, 3))
+    >>> found = find_moves(["dress", "tie", "tee"], np.array([dress, tie, tee]))
+    >>> found.is_alarming, [move.item_id for move in found.moves]
+    (True, ['tee'])
+    """
+    tried = [
+        _compare(item_ids, np.maximum(buyers[:, -1] - recent, 0), np.maximum(recent, 0))
+        for recent in buyers.swapaxes(0, 1)[:-1]
+    ]
+    best = max(tried, key=lambda finding: (finding.is_alarming, finding.evidence))
+    if best.evidence < _EVIDENCE:
+        return Finding(max(finding.compared for finding in tried))
+    return best
+
+
+def _compare(item_ids: list[str], before: Counts, now: Counts) -> Finding:
+    (rows,) = np.nonzero(before.any(axis=1) & now.any(axis=1))
+    before, now = before[rows], now[rows]
+    if len(rows) < 2:
+        return Finding(len(rows))
+    men, women = before.sum(axis=0) + 1
+    centre = log(men / women)
+    stayed, moved = _likelihoods(before, now, centre)
+    # The shift that suits each explanation best.
+    none_moved = np.log(stayed).sum(axis=0)
+    shift = int(np.log(0.9 * stayed + 0.1 * moved).sum(axis=0).argmax())
+    stayed, moved = stayed[:, shift], moved[:, shift]
+    fits = np.log(np.outer(stayed, 1 - _SHARES) + np.outer(moved, _SHARES)).sum(axis=0)
+    tries = len(_SHARES) * (len(SPANS) - 1)
+    evidence = float(np.logaddexp.reduce(fits) - none_moved.max()) - log(tries)
+    if evidence < _EVIDENCE:
+        return Finding(len(rows), 0.0, evidence)
+    share = _SHARES[fits.argmax()]
+    chance = share * moved / (share * moved + (1 - share) * stayed)
+    factors = float(np.exp(-centre)), float(np.exp(-centre - _SHIFTS[shift]))
+    moves = [
+        _move(item_ids[rows[n]], before[n].tolist(), now[n].tolist(), factors, float(chance[n]))
+        for n in np.flatnonzero(chance >= _CONFIDENCE)
+    ]
+    moves.sort(key=lambda move: (-abs(move.now - move.before), move.item_id))
+    return Finding(len(rows), float(chance.mean()), evidence, tuple(moves))
+
+
+def _likelihoods(before: Counts, now: Counts, centre: float) -> tuple[_Floats, _Floats]:
+    """For each item and shift, how likely its recent buyers are if it stayed and if it moved."""
+    leans = _fit(before, centre + _LEANS)
+    common = _how_common(leans)
+    leans *= common
+    leans /= leans.sum(axis=1, keepdims=True)
+    # A move may end on a side where the shop has had no item yet.
+    landing = (common + common[::-1]) / 2
+    wobble = np.exp(-0.5 * (np.subtract.outer(_LEANS, _LEANS) / _WOBBLE) ** 2)
+    staying = 0.98 * _rows(wobble * ~_IS_MOVE) + 0.02 * _rows(landing * ~_IS_MOVE)
+    recent = sliding_window_view(_fit(now, centre + _SHIFTED), len(_LEANS), axis=1)
+    # einsum, because a matrix product would wake BLAS's threads.
+    stayed, moved = (
+        np.einsum("il,isl->is", np.einsum("ik,kl->il", leans, step), recent) + _TINY
+        for step in (staying, _rows(landing * _IS_MOVE))
+    )
+    return stayed, moved
+
+
+def _fit(counts: Counts, log_odds: _Floats) -> _Floats:
+    """The binomial likelihood of each item's counts at each of the odds, scaled to a top of 1."""
+    men, women = counts[:, :1], counts[:, 1:]
+    fit = men * log_odds - (men + women) * np.logaddexp(0, log_odds)
+    scaled: _Floats = np.exp(np.maximum(fit - fit.max(axis=1, keepdims=True), -200))
+    return scaled
+
+
+def _how_common(fits: _Floats) -> _Floats:
+    """A few steps of EM from a flat start, with a floor that leaves no lean out."""
+    common = np.full(len(_LEANS), 1 / len(_LEANS))
+    for _ in range(8):
+        found = common * np.einsum("il,i->l", fits, 1 / np.einsum("il,l->i", fits, common))
+        common = (found + 0.2) / (len(fits) + 0.2 * len(_LEANS))
+    return common
+
+
+def _rows(weights: _Floats) -> _Floats:
+    shares: _Floats = weights / weights.sum(axis=1, keepdims=True)
+    return shares
+
+
+def _move(
+    item_id: str, before: list[int], now: list[int], factors: tuple[float, float], chance: float
+) -> Move:
+    old, new = (
+        round(score(men, women, factor, pseudo_count=1), 3)
+        for (men, women), factor in zip((before, now), factors, strict=True)
+    )
+    return Move(item_id, old, new, before[0], before[1], now[0], now[1], round(chance, 3))

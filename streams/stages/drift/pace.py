@@ -1,0 +1,44 @@
+"""When one client's windows are looked at. It goes by monotonic seconds, and is not stored."""
+
+import time
+from typing import Final
+
+# The pause between two rounds, as a multiple of the CPU time that the last one took.
+_PAUSE_WHEN_BUSY: Final = 200
+_PAUSE_WHEN_IDLE: Final = 20
+_IDLE_SECONDS: Final = 0.5
+_SHORTEST_PAUSE: Final = 1.0
+# With no news at all, a look after this share of a window, which is five minutes of a day.
+REFRESH: Final = 1 / 288
+_OWN_COST: Final = -1
+
+
+class Pace:
+    def __init__(self) -> None:
+        self.has_news = True
+        # CPU seconds of the last round, by item partition.
+        self.costs: dict[int, float] = {}
+        self.last_input = self.last_look = time.monotonic()
+        self._refresh = _SHORTEST_PAUSE
+
+    def note_input(self) -> None:
+        self.has_news, self.last_input = True, time.monotonic()
+
+    def is_due(self, hurry: bool) -> bool:
+        if hurry and self.has_news:
+            return True
+        now = time.monotonic()
+        waited = now - self.last_look
+        if waited < (_SHORTEST_PAUSE if self.has_news else self._refresh):
+            return False
+        is_idle = now - self.last_input > _IDLE_SECONDS
+        pause = _PAUSE_WHEN_IDLE if is_idle else _PAUSE_WHEN_BUSY
+        return waited >= pause * sum(self.costs.values())
+
+    def note_look(self, window_millis: int) -> None:
+        self.has_news, self.last_look = False, time.monotonic()
+        self._refresh = max(_SHORTEST_PAUSE, REFRESH * window_millis / 1000)
+        self.costs = {}
+
+    def spend(self, seconds: float) -> None:
+        self.costs[_OWN_COST] = self.costs.get(_OWN_COST, 0.0) + seconds
