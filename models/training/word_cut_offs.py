@@ -14,7 +14,7 @@ Flags = NDArray[np.bool_]
 NEVER: Final = 1e9
 
 # Above the 0.99 that is wanted, because the best of many cut-offs flatters itself.
-_PRECISION: Final = 0.993
+_PRECISION: Final = 0.995
 _PRECISION_OF_EACH: Final = 0.95
 # In a shop that is 99% for women, calling everything female is precise. This rules it out.
 _OTHERS_MISTAKEN: Final = 0.05
