@@ -21,7 +21,26 @@ def read_histories(
 ) -> dict[str, History]:
     """Run the pipeline in memory. What was read is reported on standard error."""
     report = FileReport()
+    runner = _runner(settings, report)
+    for batch in report.watch(batches, files):
+        runner.feed(batch)
+    report.check_each_file_was_read()
+    return _finish(runner, report, "the files")
 
+
+def cluster_histories(broker: str, settings: Settings) -> dict[str, History]:
+    from aislewise.streams.kafka.reading import read_inputs  # Slow, and files don't need them.
+    from aislewise.streams.kafka.snapshot import workers_state
+
+    report = FileReport()
+    runner = _runner(settings, report)
+    with workers_state(broker, runner):
+        for batch in report.watch(read_inputs(broker, settings), []):
+            runner.feed(batch)
+    return _finish(runner, report, "the input topics, on top of the workers' state")
+
+
+def _runner(settings: Settings, report: FileReport) -> Runner:
     def note(topic: str, records: Sequence[tuple[bytes, Any]]) -> None:
         if topic == "dead-letters":
             report.note_dead(
@@ -29,11 +48,12 @@ def read_histories(
                 for _, letter in records
             )
 
-    runner = Runner(settings, sink=note)
-    for batch in report.watch(batches, files):
-        runner.feed(batch)
-    report.check_each_file_was_read()
-    if not report.events:
-        raise AislewiseError(f"The {'files' if files else 'input topics'} hold no events.")
-    echo(report.text(f"Read {report.events:,} events.", {}), err=True)
-    return histories(runner)
+    return Runner(settings, sink=note)
+
+
+def _finish(runner: Runner, report: FileReport, source: str) -> dict[str, History]:
+    echo(report.text(f"Read {report.events:,} events from {source}.", {}), err=True)
+    found = histories(runner)
+    if not (found or report.events):
+        raise AislewiseError("There are no events to learn from.")
+    return found

@@ -2,22 +2,24 @@
 
 import asyncio
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, echo
 
+from aislewise.cli.histories import cluster_histories, read_histories
 from aislewise.cli.options import Config, Format
 from aislewise.models.model import ShopModel, encode_models, looks_like_model, save_models
-from aislewise.schemas.batch import Batch
+from aislewise.models.training.history import History
+from aislewise.models.training.shop import fit_shop
 from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.formats.files import read_files
 from aislewise.schemas.settings import Settings, load_settings
 
 Sources = Annotated[
     list[Path] | None,
-    Argument(help="Input files. With none, the input topics are read.", allow_dash=True),
+    Argument(help="Input files. With none, Kafka is read.", allow_dash=True),
 ]
 Target = Annotated[
     Path | None, Option("--model", envvar="AISLEWISE_MODEL", help="The model file to write.")
@@ -44,8 +46,11 @@ def command(
         raise AislewiseError("Say where the model goes: --model PATH, --broker HOST:PORT or both.")
     if model:
         _check_target(model)
-    batches = read_files(files, format, settings) if files else _topics(str(broker), settings)
-    models = _fit(batches, files or [], settings)
+    if files:
+        histories = read_histories(read_files(files, format, settings), files, settings)
+    else:
+        histories = cluster_histories(str(broker), settings)
+    models = _fit(histories, settings)
     if not models and (broker or (model and model.exists())):
         raise AislewiseError("Nothing could be fitted, so any model in use stays as it is.")
     if model:
@@ -63,19 +68,10 @@ def _check_target(path: Path) -> None:
         raise AislewiseError(f"{path} exists and is not a model. Remove it, or name another file.")
 
 
-def _topics(broker: str, settings: Settings) -> Iterator[Batch]:
-    from aislewise.streams.kafka.reading import read_inputs  # Slow, and files don't need it.
-
-    return read_inputs(broker, settings)
-
-
-def _fit(batches: Iterator[Batch], files: list[Path], settings: Settings) -> dict[str, ShopModel]:
+def _fit(histories: Mapping[str, History], settings: Settings) -> dict[str, ShopModel]:
     """A client for which nothing could be fitted is left out."""
-    from aislewise.cli.histories import read_histories  # Slow, and --help doesn't need them.
-    from aislewise.models.training.shop import fit_shop
-
     models = {}
-    for client_id, history in sorted(read_histories(batches, files, settings).items()):
+    for client_id, history in sorted(histories.items()):
         known = sum(customer.male is not None for customer in history.customers)
         echo(
             f"Client {client_id}: {len(history.customers):,} users, {known:,} of known gender; "

@@ -5,17 +5,24 @@ caps and logins need no second implementation.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Final
+
+from msgspec import json
 
 from aislewise.models import ledger
 from aislewise.models.item_tag import BLANK_CARD, weigh
 from aislewise.models.sessions.timeline import products_and_categories
 from aislewise.models.sessions.visitors import Session
 from aislewise.models.training.history import Customer, History, Product
+from aislewise.schemas.batch import Batch, Origin
+from aislewise.schemas.events import Event
 from aislewise.schemas.keys import USER, split_key
 from aislewise.schemas.outputs import Evidence
 from aislewise.schemas.state import ItemState, Listing
 from aislewise.schemas.tags import MALE, NEUTRAL, Tag
+from aislewise.schemas.times import now
 from aislewise.streams.context import Shop
 from aislewise.streams.embedded import Runner
 from aislewise.streams.stage import Effects, Store, entries_of
@@ -23,6 +30,15 @@ from aislewise.streams.stages.browsing import read_archive
 from aislewise.streams.stages.counting import read_ledger
 from aislewise.streams.stages.items import LISTING, decode_item, decode_listing
 from aislewise.streams.stages.shopper import Shopper, decode_shopper, has_refused
+
+_BATCH: Final = 20_000
+
+
+def feed(runner: Runner, events: Iterable[Event]) -> None:
+    """For events that are made in memory, not read."""
+    values, arrival = map(json.encode, events), now()
+    while some := list(islice(values, _BATCH)):
+        runner.feed(Batch(Origin(), some, range(len(some)), [arrival] * len(some)))
 
 
 def histories(runner: Runner) -> dict[str, History]:

@@ -2,34 +2,31 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any, Final, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
-from msgspec import UNSET, json
+from msgspec import UNSET
 from msgspec.structs import replace
 from typer import Option, echo
 
 from aislewise.cli.file_report import FileReport
 from aislewise.models.training.history import History
 from aislewise.models.training.shop import fit_shop
-from aislewise.schemas.batch import Batch, Origin
+from aislewise.schemas.batch import Batch
 from aislewise.schemas.decoding import decode_event
 from aislewise.schemas.errors import AislewiseError, Unreadable
 from aislewise.schemas.events import Erase, Event, Purchase, User, View
 from aislewise.schemas.formats.files import read_files
 from aislewise.schemas.settings import Settings
 from aislewise.schemas.tags import DEFAULT_CLIENT
-from aislewise.schemas.times import now
 from aislewise.streams.embedded import Runner
-from aislewise.streams.history import histories
+from aislewise.streams.history import feed, histories
 from aislewise.streams.stages.intake import dead_letter
 
 OneClient = Annotated[
     str | None,
     Option("--client", envvar="AISLEWISE_CLIENT", help="Which shop, if the files hold several."),
 ]
-_BATCH: Final = 20_000
 
 
 class ShopEvents(NamedTuple):
@@ -91,12 +88,6 @@ def read_shop(
 def has_views(files: list[Path], format: str | None, settings: Settings) -> bool:
     events = (_decoded(batch, FileReport()) for batch in read_files(files, format, settings))
     return any(isinstance(event, View) for some in events for event in some)
-
-
-def feed(runner: Runner, events: Iterable[Event]) -> None:
-    values, arrival = map(json.encode, events), now()
-    while some := list(islice(values, _BATCH)):
-        runner.feed(Batch(Origin(), some, range(len(some)), [arrival] * len(some)))
 
 
 def _decoded(batch: Batch, report: FileReport) -> Iterator[Event]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Final
 
-from aislewise.cli.evaluate.events import ShopEvents, feed
+from aislewise.cli.evaluate.events import ShopEvents
 from aislewise.models.filter import filter_items
 from aislewise.models.model import ShopModel
 from aislewise.schemas.errors import AislewiseError
@@ -13,6 +13,7 @@ from aislewise.schemas.keys import ANONYMOUS, USER, make_key
 from aislewise.schemas.tags import NEUTRAL, Tag
 from aislewise.schemas.times import DAY, parse_time
 from aislewise.streams.embedded import Runner
+from aislewise.streams.history import feed
 
 # A worker spaces out its rechecks of old purchases against new item tags. So does a replay: they
 # come each time the history has grown by this much.

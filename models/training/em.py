@@ -85,10 +85,11 @@ class _Shop:
         male = self._baskets.male[known]
         # At first only the shoppers whom a fold can see count.
         evidence = [
-            self._evidence(self._male * 1.0, self._seen(fold) * 1.0) for fold in range(_FOLDS)
+            self._evidence(self._male.astype(float), self._seen(fold).astype(float))
+            for fold in range(_FOLDS)
         ]
         for _ in range(_MOST_ROUNDS):
-            scores = np.array([np.bincount(self._shopper, said) for said in evidence])
+            scores = np.array([_totals(self._shopper, said) for said in evidence])
             hidden = scores[self._shopper_folds[known], known]
             slope, intercept = fit_line(hidden, male)
             odds = (slope * scores + intercept)[:, self._shopper]
@@ -109,7 +110,7 @@ class _Shop:
             skews[self._fold == fold] = others[self._fold == fold]
         slope, intercept = fit_line(skews[self._known], self._male[self._known])
         male = np.where(self._known, self._male, np.mean(guesses, axis=0))
-        men = np.bincount(self._item, male)
+        men = _totals(self._item, male)
         share = expit(min(slope, _STEEPEST) * self._skew(men, self.buyers) + intercept)
         return share, self._chance(men, float(male.var() / (male.mean() * (1 - male.mean()))))
 
@@ -121,7 +122,7 @@ class _Shop:
         return np.where(self._seen(fold), self._male, guess)
 
     def _sums(self, values: Floats) -> Floats:
-        return np.bincount(self._item, values)[self._item].astype(float, copy=False)
+        return np.asarray(_totals(self._item, values)[self._item])
 
     def _evidence(self, male: Floats, weight: Floats) -> Floats:
         """What each purchase says about its buyer, in log-odds, from the item's other buyers.
@@ -130,8 +131,8 @@ class _Shop:
         """
         men = male * weight
         mix = men.sum() / weight.sum()
-        usual = (np.bincount(self._kind, men) + self._prior * mix) / (
-            np.bincount(self._kind, weight) + self._prior
+        usual = (_totals(self._kind, men) + self._prior * mix) / (
+            _totals(self._kind, weight) + self._prior
         )
         share = (self._sums(men) - men + self._prior * usual[self._kind]) / (
             self._sums(weight) - weight + self._prior
@@ -154,6 +155,10 @@ class _Shop:
         return np.asarray(2 * np.minimum(*tails))
 
 
+def _totals(groups: np.ndarray, values: Floats) -> Floats:
+    return np.asarray(np.bincount(groups, values), float)
+
+
 def _best(rounds: Iterator[_Round]) -> _Round:
     """Go on while the guesses about hidden shoppers get better."""
     best = next(rounds)
@@ -168,4 +173,4 @@ def _discoveries(chance: Floats, tested: Flags) -> Flags:
     """Benjamini and Hochberg's procedure: few of the items that pass are there by luck."""
     ordered = np.sort(chance[tested])
     passing = ordered[ordered * len(ordered) <= _FALSE_DISCOVERIES * np.arange(1, len(ordered) + 1)]
-    return tested & (chance <= passing.max(initial=-1.0))
+    return np.asarray(tested & (chance <= passing.max(initial=-1.0)))
