@@ -1,6 +1,7 @@
 """When counts of men and women are enough to tag an item."""
 
 from functools import lru_cache
+from math import exp, lgamma, log, log1p
 from typing import Final, Literal
 
 from aislewise.models.score import score
@@ -44,7 +45,7 @@ class CountRule:
                 if value > 0
                 else (FEMALE, female, "women", 1 - self._share_male)
             )
-            if _chance_of_at_least(count, total, share) > self._settings.significance:
+            if chance_of_at_least(count, total, share) > self._settings.significance:
                 return round(value, 4), None
             reason = f"{count:,} of its {total:,} {who} of known gender are {people}"
             return round(value, 4), Evidence(who, tag, f"{reason}, too many for chance here.")
@@ -54,8 +55,22 @@ class CountRule:
         return round(value, 4), None
 
 
-def _chance_of_at_least(count: int, total: int, share: float) -> float:
-    """The binomial distribution's upper tail."""
-    from scipy.special import betainc
+def chance_of_at_least(count: int, total: int, share: float) -> float:
+    """The binomial upper tail above the mean, and 1 up to it.
 
-    return float(betainc(count, total - count + 1, share))
+    SciPy has it too, but takes longer to import than a worker may keep a request waiting.
+
+    >>> round(chance_of_at_least(9, 10, 0.5), 5)
+    0.01074
+    """
+    if count <= total * share:
+        return 1.0
+    if share == 0:
+        return 0.0
+    ways = lgamma(total + 1) - lgamma(count + 1) - lgamma(total - count + 1)
+    term = chance = exp(ways + count * log(share) + (total - count) * log1p(-share))
+    while count < total and term > chance * 1e-12:
+        term *= (total - count) / (count + 1) * share / (1 - share)
+        chance += term
+        count += 1
+    return chance

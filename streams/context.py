@@ -77,6 +77,8 @@ class Context:
         self.partitions = partitions
         self.clock = clock
         self.restate_sessions = restate_sessions
+        # True while the input is known to be complete, so that drift waits for nothing more.
+        self.settling = False
         self.shops: dict[str, Shop] = {}
         # A bad keyword file or name table stops the start, not the stream.
         for own in (settings.defaults, *settings.clients.values()):

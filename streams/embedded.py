@@ -17,6 +17,7 @@ from aislewise.streams.context import Context
 from aislewise.streams.embedded_state import embedded_state, read_only_state
 from aislewise.streams.rocks import RocksStore
 from aislewise.streams.stage import Effects, entries_of
+from aislewise.streams.stages.drift.reports import stored_reports
 from aislewise.streams.stages.intake import Intake
 from aislewise.streams.topology import BROADCASTS, STAGES
 
@@ -104,6 +105,9 @@ class Runner:
     def settle(self) -> None:
         """Finish the background work, as a worker does once its input is idle, and store all."""
         self._do_chores()
+        self.context.settling = True
+        self._do_chores()
+        self.context.settling = False
         self._flush()
 
     def do_chore(self) -> bool:
@@ -117,8 +121,10 @@ class Runner:
             self._store.sync()
 
     def current(self, topic: str) -> Iterator[Struct]:
-        """The present value of every key of a compacted topic."""
+        """The present value of every key of a compacted topic, or the stored drift reports."""
         self._flush()
+        if topic == "drift":
+            return stored_reports(self.tables["clients"])
         return self._stages[_PUBLISHED_BY[topic]].current()
 
     def close(self) -> None:
@@ -146,6 +152,9 @@ class Runner:
 
     def _do_slice(self, hurry: bool) -> int | None:
         for name, stage in reversed(self._stages.items()):
+            # Drift is reported once the input has ended, so that no window is half read.
+            if name == "clients" and hurry and not self.context.settling:
+                continue
             if stage.has_chores(hurry):
                 self._flush()
                 effects = stage.do_chores()

@@ -23,7 +23,7 @@ _encoder: Final = json.Encoder()
 
 
 class OutFiles:
-    """`<topic>.jsonl` for each output topic, with only the last revision of each session.
+    """`<topic>.jsonl` for each output topic, with the last word on each session and window.
 
     The files appear when the `with` block ends without an error. `lines` then counts them.
     """
@@ -36,6 +36,7 @@ class OutFiles:
             topic: (self._draft / f"{topic}.jsonl").open("wb") for topic in OUTPUT_TOPICS
         }
         self._sessions: dict[bytes, bytes] = {}
+        self._windows: dict[bytes, bytes] = {}
         self._spilled: RocksStore | None = None
         self.lines: Counter[str] = Counter()
 
@@ -57,6 +58,8 @@ class OutFiles:
         if topic == "session-tags":
             self._sessions[key] = value
             self._spill(_SESSIONS_IN_MEMORY)
+        elif topic == "drift":
+            self._windows[key] = value
         else:
             self._files[topic].write(value + b"\n")
             self.lines[topic] += 1
@@ -93,6 +96,8 @@ class OutFiles:
             if not value.endswith(_WITHDRAWN):
                 sessions.write(value + b"\n")
                 self.lines["session-tags"] += 1
+        self._files["drift"].writelines(self._windows[key] + b"\n" for key in sorted(self._windows))
+        self.lines["drift"] += len(self._windows)
         for topic, file in self._files.items():
             file.close()
             path = Path(file.name).replace(self._folder / f"{topic}.jsonl")

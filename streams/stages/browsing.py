@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from typing import Final
+from zlib import crc32
 
 from msgspec import msgpack
 
@@ -31,6 +32,10 @@ def read_archive(key: bytes, shopper: Shopper, store: Store, effects: Effects) -
     return _decode_archive(stored) if stored else []
 
 
+def _mark(session_id: str) -> bytes:
+    return crc32(session_id.encode()).to_bytes(4)
+
+
 class Browsing:
     """For one client and one step. Call `review` after a visitor's sessions were changed."""
 
@@ -51,7 +56,11 @@ class Browsing:
         sessions = shopper.sessions
         for view in views:
             ts, name = view.ts, view.session_id
-            if shopper.archived and (not sessions or ts < sessions[-1].start):
+            if shopper.archived and (
+                not sessions
+                or ts < sessions[-1].start
+                or (name and _mark(name) in shopper.archived)
+            ):
                 self._open_archive(key, shopper)
             session = timeline.session_of(sessions, ts, name, idle, self._absorbed)
             if session is None:
@@ -187,7 +196,7 @@ class Browsing:
         older = read_archive(key, shopper, self._store, self._effects)
         if shopper.archived:
             shopper.sessions[:0] = older
-            shopper.archived = False
+            shopper.archived = b""
             self._effects.changes[key + _ARCHIVE] = None
         return len(older)
 
@@ -198,4 +207,4 @@ class Browsing:
         while len(stored := msgpack.encode(older)) > _ARCHIVE_BYTES:
             older = older[len(older) // 2 :]
         self._effects.changes[key + _ARCHIVE] = stored
-        shopper.archived = True
+        shopper.archived = b"".join([_mark(s.session_id) for s in older if s.named]) or b"\0"

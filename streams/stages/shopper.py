@@ -36,7 +36,8 @@ class Shopper(Stored):
     behaviour: Behaviour = field(default_factory=Behaviour)
     profile: Profile | None = None
     sessions: list[Session] = field(default_factory=list)
-    archived: bool = False
+    # Empty with no archive. Else a mark for each session in it, to tell when one is named again.
+    archived: bytes = b""
     # The model that scored `sessions`, and the last revision of any of them.
     scorer: int = 0
     revision: int = 0

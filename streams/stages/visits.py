@@ -143,6 +143,7 @@ class Visits:
             request.context_item_id,
             request.mode,
         )
+        self._tally.activity.answered(request, len(filtered.removed))
         ids = (visitor_id, request.device or None) if kind == USER else (None, visitor_id)
         answer = FilteredRecommendation(client_id, request.request_id, *filtered, *ids)
         key = f"{client_id}\x1f{request.request_id}".encode()
@@ -164,6 +165,9 @@ class Visits:
         views: list[Viewed],
         orders: list[Bought | Refunded],
     ) -> None:
+        activity = self._tally.activity
+        activity.views += views
+        activity.orders += orders
         refused = has_refused(shopper)
         if kind == USER:
             # Even with no consent: counts must come out the same if it is given later.
@@ -188,6 +192,7 @@ class Visits:
         shopper.profile = latest(shopper.profile, record.profile)
         gender, refused = self._gender(kind, shopper), has_refused(shopper)
         if gender != shopper.counted or refused != had_refused:
+            self._tally.activity.recounted(record.ts, shopper.counted, gender)
             self._counting.recount(key, shopper, gender)
         if refused != had_refused:
             self._browsing.drop(key, shopper)
