@@ -1,9 +1,8 @@
 """`aislewise demo`: a simulated shop through the whole pipeline."""
 
-from collections.abc import Iterable
+import sys
 from typing import Annotated, Final
 
-from msgspec import json
 from typer import Option
 
 from aislewise.cli import options
@@ -11,28 +10,48 @@ from aislewise.cli.simulation.playback import first_day
 from aislewise.cli.simulation.shop import Recipe, SimulatedShop
 from aislewise.cli.simulation.summary import Summary
 from aislewise.cli.terminal import show
-from aislewise.schemas.batch import Batch, Origin
-from aislewise.schemas.events import Event
-from aislewise.schemas.settings import load_settings
-from aislewise.schemas.times import DAY, now
-from aislewise.streams.embedded import Runner
+from aislewise.schemas.settings import Settings, load_settings
+from aislewise.schemas.times import DAY
+from aislewise.streams.embedded import Runner, Sink
+from aislewise.web.board import Board
+from aislewise.web.from_runner import RunnerSource, batch_of, sink_to
 
 _DAYS: Final = 7
 
 Seed = Annotated[int, Option("--seed", help="Another seed gives another shop.")]
+Dashboard = Annotated[
+    bool | None,
+    Option("--dashboard/--no-dashboard", help="Go on live. By default, only in a terminal."),
+]
+# No variable sets this: made-up customers must never reach a real cluster by accident.
+IntoKafka = Annotated[
+    str | None, Option("--broker", help="Stream the shop into Kafka at HOST:PORT instead.")
+]
 
 
-def batch_of(events: Iterable[Event]) -> Batch:
-    values = list(map(json.encode, events))
-    return Batch(Origin(), values, range(len(values)), [now()] * len(values))
+def command(
+    seed: Seed = 1,
+    dashboard: Dashboard = None,
+    broker: IntoKafka = None,
+    config: options.Config = None,
+) -> None:
+    """Run a simulated shop through the whole pipeline, and show what came of it.
+
+    In a terminal the shop then goes on, with its dashboard, until Ctrl-C. It writes no files.
+    """
+    settings, shop = load_settings(config), SimulatedShop(Recipe(seed=seed))
+    if broker:
+        from aislewise.cli.simulation.into_kafka import stream_into_kafka
+
+        stream_into_kafka(shop, broker, settings)
+    else:
+        _run_here(shop, settings, sys.stdout.isatty() if dashboard is None else dashboard)
 
 
-def command(seed: Seed = 1, config: options.Config = None) -> None:
-    """Run a simulated shop through the whole pipeline, and show what came of it."""
-    settings = load_settings(config)
-    shop, start = SimulatedShop(Recipe(seed=seed)), first_day()
-    summary = Summary(shop)
-    with Runner(settings, sink=summary.note) as runner:
+def _run_here(shop: SimulatedShop, settings: Settings, goes_on: bool) -> None:
+    start, summary = first_day(), Summary(shop)
+    sink: Sink = summary.note
+    with Runner(settings, sink=lambda topic, outputs: sink(topic, outputs)) as runner:
         events = 0
         for part in (shop.opening(start), *(shop.day(start + n * DAY) for n in range(_DAYS))):
             batch = batch_of(part)
@@ -42,3 +61,9 @@ def command(seed: Seed = 1, config: options.Config = None) -> None:
         request = summary.example_request(start + _DAYS * DAY)
         runner.feed(batch_of([request]))
         show(summary.render(request, events, _DAYS))
+        if goes_on:
+            from aislewise.cli.simulation.live import show_live
+
+            board = Board(settings, simulated=True)
+            sink = sink_to(board)
+            show_live(shop, start + _DAYS * DAY, RunnerSource(board, runner))

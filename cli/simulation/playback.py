@@ -7,13 +7,13 @@ from itertools import count, groupby
 from typing import Final
 
 from aislewise.cli.simulation.shop import SimulatedShop
-from aislewise.schemas.events import Event
+from aislewise.schemas.events import Event, Item
+from aislewise.schemas.tags import MALE, NEUTRAL
 from aislewise.schemas.times import DAY, now
 
 SECONDS_A_DAY: Final = 3.0
-# This many days after playback begins, the buyers of a share of the items change sides.
-STEADY_DAYS: Final = 4
 _SHARE_THAT_MOVES: Final = 0.1
+_DAYS_BETWEEN_DRIFTS: Final = 25
 _DAYS_AGO: Final = 365
 _SLICES_A_DAY: Final = 24
 
@@ -26,12 +26,17 @@ def first_day() -> int:
 async def play(
     shop: SimulatedShop,
     start: int,
+    steady_days: int,
     seconds_a_day: float = SECONDS_A_DAY,
     clock: Callable[[], int] = now,
 ) -> AsyncIterator[list[Event]]:
-    """The shop's days from `start` on, without end. No event comes before its own time."""
+    """The shop's days from `start` on, without end. No event comes before its own time.
+
+    After `steady_days`, and now and then from there on, the buyers of a tenth of the items change sides.
+    """
+    yield _catalogue_slips(shop, min(start + 1, clock()))
     for day in count():
-        if day == STEADY_DAYS:
+        if day % _DAYS_BETWEEN_DRIFTS == steady_days:
             shop.change_sides(_SHARE_THAT_MOVES)
         in_order = sorted(shop.day(start + day * DAY), key=_time)
         for _, group in groupby(in_order, lambda event: _time(event) * _SLICES_A_DAY // DAY):
@@ -44,6 +49,20 @@ async def play(
                     yield past
                     waiting = waiting[len(past) :]
             await asyncio.sleep(due - time.monotonic())
+
+
+def _catalogue_slips(shop: SimulatedShop, ts: int) -> list[Event]:
+    """Two items get the wrong gender in the catalogue, which their buyers will contradict."""
+    clothes = [each for each in shop.products.values() if each.audience != NEUTRAL]
+    return [
+        Item(
+            client_id=shop.recipe.client_id,
+            ts=ts,
+            item_id=product.item_id,
+            gender="Women" if product.audience == MALE else "Men",
+        )
+        for product in clothes[10:12]
+    ]
 
 
 def _time(event: Event) -> int:
