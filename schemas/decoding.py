@@ -27,9 +27,8 @@ from aislewise.schemas.times import DAY, now, parse_time
 Decode = Callable[[bytes], Event]
 
 _DECODE_ERRORS: Final = (msgspec.DecodeError, UnicodeDecodeError)
-# A record this short with no escape in it can't hold a bad id.
-_PLAIN_BYTES: Final = limits.ID_LENGTH
 
+_BACKSLASH: Final = ord("\\")
 _DECODERS: Final[dict[str | None, Decode]] = {
     None: msgspec.json.Decoder(Event).decode,
     **{role: msgspec.json.Decoder(types[0]).decode for role, types in INPUT_TOPICS.items()},
@@ -67,7 +66,8 @@ def read_event(raw: bytes, role: str | None) -> Event:
         event = _DECODERS[role](raw)
     except _DECODE_ERRORS:
         event = _read_loosely(raw, role)
-    if len(raw) > _PLAIN_BYTES or 92 in raw:  # a backslash
+    # Only an escape can put a control character into JSON text.
+    if _BACKSLASH in raw:
         _check_ids(event)
     if type(event) is not View and type(event) is not Purchase:
         _check_meaning(event, raw)
@@ -117,31 +117,29 @@ def _read_loosely(raw: bytes, role: str | None) -> Event:
     for blank in ("quantity", "gift", "birth_year", "consent", "limit"):
         if fields.get(blank) == "":
             del fields[blank]
-    _check_no_floats(fields, kind)
+    for name in fields.keys() & _ID_FIELDS[kind]:
+        value = fields[name]
+        is_list = isinstance(value, list)
+        fields[name] = [_id(name, one) for one in value] if is_list else _id(name, value)
     try:
         return msgspec.convert(fields, kind, strict=False)
     except (msgspec.ValidationError, OverflowError) as error:
         raise Unreadable(f"Bad {kind.__struct_config__.tag}: {str(error)[:200]}.") from None
 
 
-def _check_no_floats(fields: dict[str, Any], kind: type[Event]) -> None:
+def _id(name: str, value: Any) -> Any:
     """A long id that passed through a float has lost digits, and would be someone else's."""
-    for name in _ID_FIELDS[kind]:
-        value = fields.get(name)
-        for one in value if isinstance(value, list) else [value]:
-            if isinstance(one, float) and not (one.is_integer() and abs(one) < 2**53):
-                raise Unreadable(f"The {name} {one!r} is neither a string nor an exact integer.")
+    if isinstance(value, float) and not (value.is_integer() and abs(value) < 2**53):
+        raise Unreadable(f"The {name} {value!r} is neither a string nor an exact integer.")
+    return str(int(value)) if type(value) in (int, float) else value
 
 
 def _check_ids(event: Event) -> None:
     for name in _ID_FIELDS[type(event)]:
         value = getattr(event, name)
         for one in value if isinstance(value, list) else (value,):
-            if type(one) is str:
-                if not one.isprintable() and _CONTROL.search(one):
-                    raise Unreadable(f"The {name} {one[:40]!r} holds a control character.")
-            elif type(one) is int and one.bit_length() > 3 * limits.ID_LENGTH:
-                raise Unreadable(f"The {name} is a number too long to be an id.")
+            if type(one) is str and not one.isprintable() and _CONTROL.search(one):
+                raise Unreadable(f"The {name} {one[:40]!r} holds a control character.")
 
 
 def _check_meaning(event: Event, raw: bytes) -> None:

@@ -7,9 +7,11 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from aislewise.schemas import limits
 from aislewise.schemas.tags import FilterMode
 
-Id = Annotated[str, Meta(min_length=1, max_length=limits.ID_LENGTH)] | int
+# The decoder reads a longer number as its digits.
+_Number = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
+Id = Annotated[str, Meta(min_length=1, max_length=limits.ID_LENGTH)] | _Number
 # Trackers write an empty string for an id that they don't have.
-OptionalId = Annotated[str, Meta(max_length=limits.ID_LENGTH)] | int | None
+OptionalId = Annotated[str, Meta(max_length=limits.ID_LENGTH)] | _Number | None
 Ids = Annotated[list[Id], Meta(max_length=limits.LIST_LENGTH)]
 Time = int | float | str
 Text = Annotated[str, Meta(max_length=limits.TEXT_LENGTH)]

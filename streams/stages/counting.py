@@ -33,6 +33,7 @@ class Counting:
 
     def __init__(self, shop: Shop, store: Store, effects: Effects, tally: Tally) -> None:
         self._shelf, self._store, self._effects, self._tally = shop.shelf, store, effects, tally
+        self._has_model = shop.model is not None
         self._max_items = shop.settings.max_items_per_shopper
         self._max_lines = shop.settings.max_order_lines_per_shopper
 
@@ -122,7 +123,8 @@ class Counting:
                 if gender:
                     self._tally.buyer(gender, product, order.micros, 1)
                 if may_infer and not (CARRIED in text and f"{CARRIED}{product}\x1f" in text):
-                    shopper.behaviour.add(shelf.audience.get(product), shelf.lean(product))
+                    lean = shelf.lean(product) if self._has_model else 0.0
+                    shopper.behaviour.add(shelf.audience.get(product), lean)
             elif fact in text:
                 continue
             text += fact
@@ -143,17 +145,30 @@ class Counting:
             known = set(ledger.facts(text))
             text += "".join([fact for fact in dict.fromkeys(new) if fact not in known])
         kept = ledger.kept(text)
-        if text != old or gender != shopper.counted:
-            if shopper.counted:
-                self._tally.shopper(shopper.counted, ledger.viewed(old), ledger.kept(old), -1)
-            if gender:
-                self._tally.shopper(gender, ledger.viewed(text), kept, 1)
+        if gender != shopper.counted or (gender and text != old):
+            self._move_counts(shopper.counted, old, gender, text, kept)
         shopper.counted, shopper.behaviour = gender, Behaviour()
         if not has_refused(shopper):
-            for product in sorted({*kept, *ledger.carried(text)}):
-                shopper.behaviour.add(shelf.audience.get(product), shelf.lean(product))
+            add, audience = shopper.behaviour.add, shelf.audience.get
+            for product in {**kept, **dict.fromkeys(ledger.carried(text))}:
+                add(audience(product), shelf.lean(product) if self._has_model else 0.0)
         if text != old or ledger.is_past(text, self._max_items, self._max_lines):
             self._save(key, shopper, text, intact)
+
+    def _move_counts(
+        self, old_gender: str, old: str, gender: str, text: str, kept: dict[str, int]
+    ) -> None:
+        was_viewed, was_kept, viewed = ledger.viewed(old), ledger.kept(old), ledger.viewed(text)
+        if gender == old_gender:
+            was_viewed, viewed = was_viewed - viewed, viewed - was_viewed
+            was_kept, kept = (
+                dict(was_kept.items() - kept.items()),
+                dict(kept.items() - was_kept.items()),
+            )
+        if old_gender:
+            self._tally.shopper(old_gender, was_viewed, was_kept, -1)
+        if gender:
+            self._tally.shopper(gender, viewed, kept, 1)
 
     def _save(self, key: bytes, shopper: Shopper, text: str, intact: int) -> None:
         """`intact` is the number of stored pages that `text` still begins with."""

@@ -8,7 +8,7 @@ from typing import Any, Final
 
 from msgspec import field, msgpack
 
-from aislewise.models.names.table import p_male
+from aislewise.models.names.odds import name_tag, p_male
 from aislewise.models.preference import Behaviour, Preference, preference
 from aislewise.schemas.keys import USER
 from aislewise.schemas.outputs import UserTag
@@ -99,8 +99,7 @@ def _name_chance(profile: Profile, shop: Shop) -> float | None:
     if not (profile.name_odds and profile.name_odds[1] and shop.settings.infer_from_names):
         return None
     chance = p_male(profile.name_odds[1], (profile.birth_year and profile.birth_year[1]) or None)
-    is_sure = chance is not None and max(chance, 1 - chance) >= shop.settings.name_confidence - 1e-9
-    return chance if is_sure else None
+    return chance if name_tag(chance, shop.settings.name_confidence) else None
 
 
 def user_tag(client_id: str, kind: str, visitor_id: str, found: Preference) -> UserTag:

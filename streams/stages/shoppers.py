@@ -45,7 +45,9 @@ class Shoppers:
         keys = sorted(own)
         stored = self._store.get_many(keys)
         gone = self._already_erased(keys, stored) if self._secret else set()
-        erasing = {r.key for r in records if type(r) is Erased}
+        erasing = (
+            {r.key for r in records if type(r) is Erased} if Erased in map(type, records) else ()
+        )
         effects = Effects()
         by_client: defaultdict[str, list[tuple[bytes, str, str, bytes | None]]] = defaultdict(list)
         for key, value in zip(keys, stored, strict=True):

@@ -42,7 +42,7 @@ BAD = {
     "neither an order_id": [refund(1)],
     "item_id": [view(1, ""), view(1, None), view(1, True), view(1, "x" * 257), view(1, 1.5)],
     "exact integer": [view(1.2345678901234568e18, 1)],
-    "too long to be an id": [view(10**400, 1)],
+    "length <= 256": [view(10**400, 1)],
     "control character": [view("a\x1fb", 1), request(1, ["a\nb"]), view(1, 1, client_id="\0")],
     "time": [
         view(1, 1, ts="yesterday"),
@@ -78,6 +78,11 @@ def test_a_bad_record_is_dead_lettered_with_its_cause(cause):
 )
 def test_a_loosely_written_event_counts(event):
     assert EmbeddedShop().send(user("u", "male"), event).buyers("1") == (1, 0)
+
+
+def test_a_long_number_keeps_its_digits():
+    shop = EmbeddedShop().send(user(10**19 - 1, "male"), purchase("9" * 19, 10**30 + 1))
+    assert shop.buyers(str(10**30 + 1)) == (1, 0)
 
 
 def test_the_limits_themselves_are_allowed():
