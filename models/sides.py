@@ -10,7 +10,7 @@ evidence is the likelihood ratio of "some share of the items moved" to "none did
 change its mean is about 1, so it passes 1,000 in fewer than one window in 1,000.
 """
 
-from math import log
+from math import exp, log
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -34,7 +34,11 @@ _CONFIDENCE: Final = 0.95
 _SHARES: Final = np.array([0.001, 0.003, 0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.25, 0.5, 0.9])
 
 _STEP: Final = 0.5
+# Standard deviations of a lean that stays: the usual one, and that of a restless shop.
 _WOBBLE: Final = 0.5
+_WIDE_WOBBLE: Final = 1.0
+# The log-odds against a restless shop, without which it would explain away a small one's moves.
+_AGAINST_RESTLESS: Final = 12.0
 _LEANS: Final = np.arange(-12, 13) * _STEP
 # The leans again, with room on both sides for the shift of the whole shop.
 _SHIFTED: Final = np.arange(-22, 23) * _STEP
@@ -76,35 +80,63 @@ def find_moves(item_ids: list[str], buyers: Counts) -> Finding:
     return best
 
 
+class _Explanation(NamedTuple):
+    """How well the buyers are explained with and without moves, as log-likelihoods."""
+
+    with_moves: float
+    without: float
+    shift: float
+    chances: _Floats
+
+    @property
+    def evidence(self) -> float:
+        return self.with_moves - self.without
+
+
 def _compare(item_ids: list[str], before: Counts, now: Counts) -> Finding:
     (rows,) = np.nonzero(before.any(axis=1) & now.any(axis=1))
     before, now = before[rows], now[rows]
     if len(rows) < 2:
         return Finding(len(rows))
     men, women = before.sum(axis=0) + 1
-    centre = log(men / women)
-    stayed, moved = _likelihoods(before, now, centre)
-    # The shift that suits each explanation best.
-    none_moved = np.log(stayed).sum(axis=0)
+    factor = float(women / men)
+    best = _explain(before, now, -log(factor), _WOBBLE)
+    if best.evidence >= _EVIDENCE:
+        restless = _explain(before, now, -log(factor), _WIDE_WOBBLE)
+        if restless.with_moves - _AGAINST_RESTLESS > best.with_moves:
+            best = restless
+        elif restless.without > best.with_moves:
+            best = best._replace(without=restless.without)
+    if best.evidence < _EVIDENCE:
+        return Finding(len(rows), 0.0, best.evidence)
+    moves = [
+        move
+        for n in np.flatnonzero(best.chances >= _CONFIDENCE)
+        if (
+            move := _move(item_ids[rows[n]], before[n], now[n], factor, best.shift, best.chances[n])
+        )
+    ]
+    moves.sort(key=lambda move: (-abs(move.now - move.before), move.item_id))
+    return Finding(len(rows), float(best.chances.mean()), best.evidence, tuple(moves))
+
+
+def _explain(before: Counts, now: Counts, centre: float, wobble: float) -> _Explanation:
+    stayed, moved = _likelihoods(before, now, centre, wobble)
+    # Each explanation takes the shift that suits it best.
+    without = float(np.log(stayed).sum(axis=0).max())
     shift = int(np.log(0.9 * stayed + 0.1 * moved).sum(axis=0).argmax())
     stayed, moved = stayed[:, shift], moved[:, shift]
     fits = np.log(np.outer(stayed, 1 - _SHARES) + np.outer(moved, _SHARES)).sum(axis=0)
     tries = len(_SHARES) * (len(SPANS) - 1)
-    evidence = float(np.logaddexp.reduce(fits) - none_moved.max()) - log(tries)
-    if evidence < _EVIDENCE:
-        return Finding(len(rows), 0.0, evidence)
     share = _SHARES[fits.argmax()]
-    chance = share * moved / (share * moved + (1 - share) * stayed)
-    factors = float(np.exp(-centre)), float(np.exp(-centre - _SHIFTS[shift]))
-    moves = [
-        _move(item_ids[rows[n]], before[n].tolist(), now[n].tolist(), factors, float(chance[n]))
-        for n in np.flatnonzero(chance >= _CONFIDENCE)
-    ]
-    moves.sort(key=lambda move: (-abs(move.now - move.before), move.item_id))
-    return Finding(len(rows), float(chance.mean()), evidence, tuple(moves))
+    chances = share * moved / (share * moved + (1 - share) * stayed)
+    with_moves = float(np.logaddexp.reduce(fits)) - log(tries)
+    return _Explanation(with_moves, without, float(_SHIFTS[shift]), chances)
 
 
-def _likelihoods(before: Counts, now: Counts, centre: float) -> tuple[_Floats, _Floats]:
+def _likelihoods(
+    before: Counts, now: Counts, centre: float, wobble: float
+) -> tuple[_Floats, _Floats]:
     """For each item and shift, how likely its recent buyers are if it stayed and if it moved."""
     leans = _fit(before, centre + _LEANS)
     common = _how_common(leans)
@@ -112,8 +144,8 @@ def _likelihoods(before: Counts, now: Counts, centre: float) -> tuple[_Floats, _
     leans /= leans.sum(axis=1, keepdims=True)
     # A move may end on a side where the shop has had no item yet.
     landing = (common + common[::-1]) / 2
-    wobble = np.exp(-0.5 * (np.subtract.outer(_LEANS, _LEANS) / _WOBBLE) ** 2)
-    staying = 0.98 * _rows(wobble * ~_IS_MOVE) + 0.02 * _rows(landing * ~_IS_MOVE)
+    near = np.exp(-0.5 * (np.subtract.outer(_LEANS, _LEANS) / wobble) ** 2)
+    staying = 0.98 * _rows(near) + 0.02 * _rows(landing * ~_IS_MOVE)
     recent = sliding_window_view(_fit(now, centre + _SHIFTED), len(_LEANS), axis=1)
     # einsum, because a matrix product would wake BLAS's threads.
     stayed, moved = (
@@ -146,10 +178,13 @@ def _rows(weights: _Floats) -> _Floats:
 
 
 def _move(
-    item_id: str, before: list[int], now: list[int], factors: tuple[float, float], chance: float
-) -> Move:
-    old, new = (
-        round(score(men, women, factor, pseudo_count=1), 3)
-        for (men, women), factor in zip((before, now), factors, strict=True)
-    )
-    return Move(item_id, old, new, before[0], before[1], now[0], now[1], round(chance, 3))
+    item_id: str, before: Counts, now: Counts, factor: float, shift: float, chance: float
+) -> Move | None:
+    """None for an item that only failed to shift with the rest of the shop."""
+    (old_men, old_women), (men, women) = before.tolist(), now.tolist()
+    old = score(old_men, old_women, factor, pseudo_count=1)
+    new, unshifted = (score(men, women, factor / exp(by), pseudo_count=1) for by in (shift, 0))
+    if (unshifted - old) * (new - old) <= 0 or abs(unshifted - old) < SMALLEST_MOVE / 2:
+        return None
+    counts = old_men, old_women, men, women
+    return Move(item_id, round(old, 3), round(new, 3), *counts, round(float(chance), 3))

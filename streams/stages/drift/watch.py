@@ -34,7 +34,6 @@ class Watch:
         self, context: Context, store: Store, users: Callable[[bytes], tuple[int, int]]
     ) -> None:
         self._context, self._store, self._users = context, store, users
-        context.__dict__.setdefault("settling", False)
         self._calendars: defaultdict[bytes, Calendar] = defaultdict(Calendar)
         for key, value in entries_under(store, _WINDOWS):
             client, start, _ = key[1:].split(b"\x1f")
