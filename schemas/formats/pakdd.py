@@ -87,8 +87,11 @@ def _files(path: Path, find_labels: bool) -> list[Path]:
 def _lines(path: Path) -> _Lines:
     """The rows that aren't empty, without any header."""
     with io.TextIOWrapper(io.BufferedReader(Source(path)), "utf-8-sig") as text:
-        reader = csv.reader(text, skipinitialspace=True)
         try:
+            first = text.readline()
+            # The paths hold semicolons, so only the mark after the first cell tells.
+            mark = next((letter for letter in first if letter in ",;\t"), ",")
+            reader = csv.reader(chain([first], text), delimiter=mark, skipinitialspace=True)
             lines = [(reader.line_num, _filled(cells)) for cells in reader]
         except (UnicodeError, csv.Error) as error:
             raise AislewiseError(f"{path} is not CSV in UTF-8: {error}") from None
@@ -105,10 +108,7 @@ def _are_labels(lines: _Lines) -> bool:
 
 
 def _filled(cells: list[str]) -> list[str]:
-    cells = [cell.strip() for cell in cells]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
+    return list(filter(None, map(str.strip, cells)))
 
 
 def _rows(path: Path, lines: _Lines) -> list[Row]:
@@ -129,8 +129,12 @@ def _rows(path: Path, lines: _Lines) -> list[Row]:
 
 
 def _row(line: int, cells: list[str]) -> Row:
-    if len(cells) != 4 or not cells[0]:
-        raise Unreadable(f"A session has four cells, separated by commas: {_FORM}")
+    if len(cells) != 4:
+        raise Unreadable(f"A session has four cells: {_FORM}")
+    for time in cells[1:3]:
+        # A spreadsheet's day numbers would pass for epoch seconds.
+        if ":" not in time:
+            raise Unreadable(f"The time {time[:40]!r} is not of the form 2020-01-31 23:59:00.")
     start, end = parse_time(cells[1]), parse_time(cells[2])
     if end < start:
         raise Unreadable("The session ends before it starts.")

@@ -56,6 +56,8 @@ def test_users_declare_their_majority_and_a_tie_declares_nothing(tmp_path):
     "save",
     [
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+        lambda text: text.replace(",", "\t"),
+        lambda text: text.replace(",A1", ',"A1', 1).replace("D3/", 'D3/"').replace(",", ";"),
         lambda text: gzip.compress(text.encode()),
         lambda text: text.replace("\n", ",,\n\n").replace(",", ", ").replace("male", "MALE"),
         lambda text: ("gender\n" if text is LABELS else "id,start,end,products\n") + text,
@@ -75,7 +77,8 @@ def test_files_as_people_save_them_read_the_same(tmp_path, save):
         (SESSIONS.replace("-01-02 10:00:00", "/1/2"), LABELS, "line 2: The time '2020/1/2'"),
         (SESSIONS.replace("02 10:00:05", "01 10:00:05"), LABELS, "line 2: .* ends before"),
         (SESSIONS.replace(",D4/", ""), LABELS, "line 3: A session has four cells"),
-        (SESSIONS.replace(",", "\t"), LABELS, "line 1: A session has four cells"),
+        (SESSIONS.replace(",", " "), LABELS, "line 1: A session has four cells"),
+        (SESSIONS.replace("2020-01-01 10:00:00", "43831.4"), LABELS, "line 1: The time '43831.4'"),
         (SESSIONS.replace("D4/", "/;"), LABELS, "line 3: The session has no views"),
         (SESSIONS.replace("s5", "s1"), LABELS, "'s1' has 2 rows"),
         (SESSIONS.encode("utf-16"), LABELS, "not CSV in UTF-8"),

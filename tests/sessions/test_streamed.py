@@ -79,6 +79,15 @@ def test_a_later_session_reclassifies_an_earlier_one(model):
     assert revisions == sorted(set(revisions))
 
 
+def test_a_session_id_that_returns_after_many_others_is_still_one_session(model):
+    names = ["tab", *range(30), "tab"]
+    events = [
+        view(f"boot-{at}", MENS, START + at * HOUR) | {"session_id": name}
+        for at, name in enumerate(names)
+    ]
+    assert last_scores(stream(model, events, 1)) == last_scores(stream(model, events, 100))
+
+
 def test_a_few_telling_views_tag_an_anonymous_visitor(model):
     events = [view(f"boot-{at}", MENS, START + at) for at in range(4)]
     last = stream(model, events, 1, "user-tags")[-1]
