@@ -112,8 +112,11 @@ class Shoppers:
         visits.finish(is_new_client=False)
 
     def _witness(self, marks: Marks, key: bytes, ts: int) -> bool:
-        """Note that a shopper has reached a later day, and say whether that was news."""
-        witness = ts // DAY, crc32(key)
+        """Note that a shopper has reached a later day, and say whether that was news.
+
+        The hash is short, so that it tells nobody who they were.
+        """
+        witness = ts // DAY, crc32(key) % 251
         if ts > self._context.clock() + DAY or witness in marks.latest:
             return False
         others = [seen for seen in marks.latest if seen[1] != witness[1]]
