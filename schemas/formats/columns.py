@@ -134,10 +134,16 @@ def find_kind(header: Sequence[str], mapped: Mapping[str, str], sample: Sample, 
     names = {plain(column) for column in header}
     has_visitor = not columns.keys().isdisjoint(("user_id", "anonymous_id", "session_id"))
     has_item = not columns.keys().isdisjoint(("item_id", "product_id", "sku"))
-    if "type" in mapped or _names_events(columns.get("type"), sample):
+    if "type" in mapped or _names_events(columns.get("type"), sample, has_visitor):
         return "events"
     if has_visitor and (has_item or "order_id" in columns):
         return _activity(columns, names, has_item, name.lower())
+    is_of_orders = "order_id" in columns or re.search("(?i)(?<![a-z])(order|purchase)", name)
+    if has_item and (is_of_orders or not names.isdisjoint(("email", "orderdate", "purchasedate"))):
+        raise Unreadable(
+            "The rows look like orders, but no column names the customer. Call one user_id or map "
+            "it (see docs/formats.md). If they are products, pass --format items."
+        )
     is_list = not has_visitor and "order_id" not in columns and (has_item or "id" in names)
     if is_list and (kind := _catalogue_or_people(columns, names, has_item, sample, name.lower())):
         return kind
@@ -166,11 +172,12 @@ def gender_owner(header: Sequence[str], mapped: Mapping[str, str], sample: Sampl
     return steady[0] if len(steady) == 1 else None
 
 
-def _names_events(column: str | None, sample: Sample) -> bool:
+def _names_events(column: str | None, sample: Sample, has_visitor: bool) -> bool:
     if column is None:
         return False
     values = (plain(str(row.get(column))) for row in sample)
-    return plain(column).startswith("event") or any(value in EVENT_NAMES for value in values)
+    is_named = has_visitor and plain(column).startswith("event")
+    return is_named or any(value in EVENT_NAMES for value in values)
 
 
 def _activity(columns: dict[str, str], names: set[str], has_item: bool, name: str) -> str:

@@ -15,6 +15,7 @@ WRAPPERS: Final = frozenset(
 _OPENING: Final = re.compile(r'\[|\{\s*"(\w+)"\s*:\s*\[')
 _CLOSING: Final = re.compile(r"\]\s*\}")
 _DOCUMENT: Final = re.compile(r'\[\s*(\{|\]\s*$)|\{[ \t\r]*\n\s*"')
+_WHOLE_LINES: Final = re.compile(r'^\{".*\}\s*(\n\{|\Z)', re.MULTILINE)
 _BETWEEN: Final = re.compile(r"[\s,]*")
 _decode_start: Final = json.JSONDecoder(strict=False).raw_decode
 
@@ -26,7 +27,8 @@ def is_document(head: bytes, wrappers: Collection[str]) -> bool:
     try:
         end = _decode_start(text)[1]
     except (ValueError, RecursionError):
-        return is_list
+        # It is either longer than the head, or a broken line with sound ones after it.
+        return is_list and not _WHOLE_LINES.search(text)
     if "\n" in text[:end]:
         return is_list or text.startswith("{")
     # A list on the first line of many objects is just a bad line.

@@ -14,6 +14,7 @@ import msgspec
 from aislewise.schemas.batch import Batch, Origin
 from aislewise.schemas.errors import AislewiseError, Unreadable
 from aislewise.schemas.formats import documents, merchant, shopify, snowplow
+from aislewise.schemas.formats.pakdd import read_pakdd
 from aislewise.schemas.formats.readers import NATIVE, format_named, recognise, record_reader
 from aislewise.schemas.formats.sheet import Sheet
 from aislewise.schemas.formats.source import BOM, Source
@@ -31,12 +32,10 @@ def read_files(paths: Sequence[Path], format: str | None, settings: Settings) ->
     """Every file is opened and understood before the first batch. `-` is standard input.
 
     All of a file's records arrive at one instant, later than the file before it, so the result
-    doesn't depend on where batches end.
+    doesn't depend on where batches end. Those of a pipe arrive when they are read.
     """
     format = format and format_named(format, settings.input)
     if format == "pakdd":
-        from aislewise.schemas.formats.pakdd import read_pakdd
-
         yield from read_pakdd(paths)
         return
     with ExitStack() as stack:
@@ -101,13 +100,14 @@ class _File:
         start = source.head.removeprefix(BOM).lstrip()
         first_line = source.head.removeprefix(BOM).lstrip(b"\r\n").partition(b"\n")[0]
         format = format or ("snowplow" if snowplow.is_tsv(first_line) else None)
-        if re.match(rb"<[?!A-Za-z]", start) and format in (None, "merchant", "items"):
+        is_xml = re.match(rb"<[?!A-Za-z]", start) and not _JSON_NAME.search(source.path.name)
+        if is_xml and format in (None, "merchant", "items"):
             self._runs = map(_unzipped, merchant.entries(source))
             return "merchant"
         if self._is_table(start, format):
             self._sheet = Sheet(source, format, settings)
             return self._sheet.format
-        if b"\0" in start[:4]:
+        if start.startswith((b"\xff\xfe{\0", b"\xff\xfe[\0", b"\xfe\xff\0", b"{\0", b"[\0")):
             raise Unreadable("The file is not UTF-8. If it is UTF-16, save it again as UTF-8.")
         runs = _runs(source, documents.WRAPPERS - _mapped_keys(settings))
         first: Run = next((run for run in runs if run[1]), ([], []))

@@ -1,8 +1,7 @@
 """JSON objects of a shop's own design, flattened into rows by the paths of its mapping."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, Final
 
 import msgspec
@@ -10,7 +9,7 @@ import msgspec
 from aislewise.schemas.decoding import decode_event
 from aislewise.schemas.errors import Unreadable
 from aislewise.schemas.events import INPUT_TOPICS
-from aislewise.schemas.formats.columns import KINDS, find_kind
+from aislewise.schemas.formats.columns import KINDS, find_columns, find_kind
 from aislewise.schemas.formats.commerce import Finding, added_up, each
 from aislewise.schemas.formats.rows import RowReader, mapped_columns
 from aislewise.schemas.settings.input import DateOrder, FieldMapping
@@ -26,7 +25,7 @@ _decode_object: Final = msgspec.json.Decoder(dict[str, Any]).decode
 
 def kind_of(mapping: FieldMapping) -> str | None:
     """The kind of table that the mapping's own `type` makes."""
-    if "type" in mapping.fields:
+    if "type" in mapping.fields or "type" in mapping.values:
         return "events"
     if mapping.type is None:
         return None
@@ -45,29 +44,35 @@ class ObjectReader:
             start, through_list, rest = path.partition("[]")
             if through_list and field not in _LIST_FIELDS and (rest or field != "category"):
                 self._lists[start][path] = rest.removeprefix(".")
-        self._plain_paths = self._paths.difference(*self._lists.values())
+        self._plain_paths = {path: path for path in self._paths.difference(*self._lists.values())}
+        self._blank_row = dict.fromkeys(self._paths, "")
         self._row_reader = lru_cache(maxsize=256)(self._new_row_reader)
 
     def __call__(self, record: bytes) -> list[Finding] | None:
         document = _decode_object(record)
         if self._is_native(document, record):
             return None
-        return added_up(each(self._read_row, self._rows(document)))
+        rows = self._rows(document)
+        return self._read_row(rows[0]) if len(rows) == 1 else added_up(each(self._read_row, rows))
 
     def fits(self, documents: list[dict[str, Any]]) -> bool:
         """Whether each path of the mapping leads to a value in one of these objects."""
-        return bool(self._paths) and all(
+        paths = self._paths or set(self._mapping.values)
+        return bool(paths) and all(
             any(_follow(document, path) not in (None, []) for document in documents)
-            for path in self._paths
+            for path in paths
         )
 
     def _read_row(self, row: dict[str, Any]) -> list[Finding]:
-        header = tuple(row)
-        kind = self._kind or find_kind(header, mapped_columns(header, self._mapping), [row], "")
-        return self._row_reader(header, kind).read(row)
+        return self._row_reader(tuple(row)).read(row)
 
-    def _new_row_reader(self, header: tuple[str, ...], kind: str) -> RowReader:
-        return RowReader(header, kind, self._mapping, self._order)
+    def _new_row_reader(self, header: tuple[str, ...]) -> RowReader:
+        """One record is no sample, so a key with a type's name is always taken for the type."""
+        mapped = mapped_columns(header, self._mapping)
+        kind = self._kind or ("events" if "type" in find_columns(header, None, mapped) else None)
+        return RowReader(
+            header, kind or find_kind(header, mapped, [], ""), self._mapping, self._order
+        )
 
     def _is_native(self, document: dict[str, Any], record: bytes) -> bool:
         """A sound native event, with no other field and no value that the mapping renames."""
@@ -82,24 +87,25 @@ class ObjectReader:
             for field, names in self._mapping.values.items()
         )
 
-    def _rows(self, document: dict[str, Any]) -> Iterator[dict[str, Any]]:
-        row = {key: value for key, value in document.items() if not isinstance(value, dict)}
-        row |= dict.fromkeys(self._paths, "")
-        for path in self._plain_paths:
-            row[path] = _cell(document, path)
+    def _rows(self, document: dict[str, Any]) -> list[dict[str, Any]]:
+        row = {key: value for key, value in document.items() if type(value) is not dict}
+        row |= self._blank_row
+        _fill(row, document, self._plain_paths)
         filled = {start: found for start in self._lists if (found := _follow(document, start))}
         if len(filled) > 1:
             raise Unreadable(f"The mapping fans out two lists: {' and '.join(filled)}.")
-        if not filled:
-            yield row
-        for start, entries in filled.items():
-            for entry in entries if isinstance(entries, list) else [entries]:
-                yield row | {path: _cell(entry, rest) for path, rest in self._lists[start].items()}
+        return [
+            _fill(row.copy(), entry, self._lists[start])
+            for start, entries in filled.items()
+            for entry in (entries if isinstance(entries, list) else [entries])
+        ] or [row]
 
 
-def _cell(document: Any, path: str) -> Any:
-    value = _follow(document, path) if path else document
-    return "" if value is None else value
+def _fill(row: dict[str, Any], source: Any, paths: dict[str, str]) -> dict[str, Any]:
+    for column, path in paths.items():
+        if (value := _follow(source, path) if path else source) is not None:
+            row[column] = value
+    return row
 
 
 def _follow(value: Any, path: str) -> Any:
@@ -108,14 +114,20 @@ def _follow(value: Any, path: str) -> Any:
     >>> _follow(order, "a.lines[].sku"), _follow(order, "a.lines.0.sku"), _follow(order, "a.b.c")
     ([1, 2], 1, None)
     """
-    if isinstance(value, dict) and path in value:
+    if type(value) is dict and path in value:
         return value[path]
-    start, through_list, rest = path.partition("[]")
-    for step in start.split("."):
-        if isinstance(value, list) and step.isdecimal() and int(step) < len(value):
+    steps, rest = _steps(path)
+    for step in steps:
+        if type(value) is dict:
+            value = value.get(step)
+        elif type(value) is list and step.isdecimal() and int(step) < len(value):
             value = value[int(step)]
         else:
-            value = value.get(step) if isinstance(value, dict) else None
-    if through_list and rest and isinstance(value, list):
-        return [_follow(entry, rest.removeprefix(".")) for entry in value]
-    return value
+            return None
+    return [_follow(entry, rest) for entry in value] if rest and type(value) is list else value
+
+
+@cache
+def _steps(path: str) -> tuple[list[str], str]:
+    start, _, rest = path.partition("[]")
+    return start.split("."), rest.removeprefix(".")

@@ -78,6 +78,8 @@ def recognise(records: Iterable[bytes], settings: InputSettings, name: str = "")
         if ObjectReader(None, mapping, None).fits(documents)
     ]
     foreign = [document for document in documents if str(document.get("type")) not in EVENT_TYPES]
+    if not claims and 2 * len(foreign) < len(documents):
+        return NATIVE
     claims = claims or [name for name, knows in _VENDORS.items() if any(map(knows, foreign))]
     if len(claims) > 1:
         raise Unreadable(f"The records look like both {' and '.join(claims)}. Pass --format.")

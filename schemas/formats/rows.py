@@ -43,12 +43,18 @@ _NEEDS: Final[dict[str, tuple[tuple[str, ...], ...]]] = {
     "overrides": (_ITEM_COLUMNS, ("tag",)),
     "events": (("type",),),
 }
-# What the same names would mean in another kind of table is left unread.
-_USED: Final = {
-    "user": "user_id anonymous_id gender user_gender first_name name birth_year shops_for consent",
-    "item": """item_id product_id sku variant_ids title description tags gender item_gender
-        age_group category""",
-    "override": "item_id product_id sku tag author reason expires",
+# The fields of each kind. A column that looks like another is left unread, so it can't be at fault.
+_PROFILE: Final = (
+    "user_id anonymous_id gender user_gender first_name name birth_year shops_for consent"
+)
+_LISTING: Final = "item_id product_id sku title description tags gender item_gender age_group"
+_FIELDS: Final = {
+    "users": _PROFILE,
+    "items": f"{_LISTING} variant_ids",
+    "purchases": f"{_PROFILE} {_LISTING} order_id quantity gift status",
+    "refunds": "user_id item_id product_id sku order_id quantity",
+    "views": f"{_PROFILE} {_LISTING} session_id",
+    "overrides": "item_id product_id sku tag author reason expires",
 }
 
 
@@ -60,22 +66,10 @@ class RowReader:
     ) -> None:
         mapped = mapped_columns(header, mapping)
         self._type: str | None = mapping.type or KINDS[kind]
-        self.columns = find_columns(header, kind, mapped)
-        for group in _NEEDS[kind] if kind != "events" or not self._type else ():
-            if self.columns.keys().isdisjoint(group):
-                raise Unreadable(
-                    f"No column gives the {group[0]} of {kind}. Call one so, or map it "
-                    "(see docs/formats.md)."
-                )
-        if self._type and "type" not in mapped:
-            self.columns.pop("type", None)
-        if self._type != "override" and self._type is not None:
-            self.columns.pop("expires", None)
-        if used := _USED.get(KINDS[kind] or ""):
-            wanted = {"client_id", "ts", *used.split(), *mapped}
-            self.columns = {field: at for field, at in self.columns.items() if field in wanted}
-        free = {plain(name): name for name in header if name not in self.columns.values()}
-        self._clock = free.get("time") if "date" in plain(self.columns.get("ts", "")) else None
+        is_typed = bool(self._type) and "type" not in mapping.values
+        self._columns = _columns_in_use(header, kind, mapped, is_typed)
+        free = {plain(name): name for name in header if name not in self._columns.values()}
+        self._clock = free.get("time") if "date" in plain(self._columns.get("ts", "")) else None
         self._categories = [] if "category" in mapped else _category_columns(free)
         readers = READERS | {
             "ts": partial(read_time, order=order),
@@ -85,17 +79,11 @@ class RowReader:
             str(field): {old.casefold(): new for old, new in names.items()}
             for field, names in mapping.values.items()
         }
-        self._type_column, self._type_names = self.columns.get("type"), renames.get("type", {})
+        self._type_column, self._type_names = self._columns.get("type"), renames.get("type", {})
         self._genders: dict[tuple[Any, Any], Tag] = {}
         self._plan = [
-            (
-                field,
-                column,
-                _EMPTY if field in _AS_TYPED else _EMPTY | cells.MISSING,
-                renames.get(field),
-                readers.get(field),
-            )
-            for field, column in self.columns.items()
+            (field, column, _blanks(field), renames.get(field), readers.get(field))
+            for field, column in self._columns.items()
             if field != "type"
         ]
 
@@ -107,8 +95,8 @@ class RowReader:
                 return [name or "mapped to nothing"]
         if type is None:
             raise Unreadable("The row has no event type.")
-        if self._clock and row[self._clock] and ":" not in str(date := row[self.columns["ts"]]):
-            row = {**row, self.columns["ts"]: f"{date} {row[self._clock]}"}
+        if self._clock and row[self._clock] and ":" not in str(date := row[self._columns["ts"]]):
+            row = {**row, self._columns["ts"]: f"{date} {row[self._clock]}"}
         fields = self._fields(row)
         if type == "item" and "product_id" in fields:
             self._reconcile_genders(fields)
@@ -120,10 +108,8 @@ class RowReader:
         if isinstance(gender := fields.get(field), str) and not fields.keys().isdisjoint(_VARIANT):
             if len(self._genders) > _PRODUCTS_REMEMBERED:
                 self._genders.clear()
-            product, audience = (
-                (fields.get("client_id"), fields["product_id"]),
-                catalog_audience(gender),
-            )
+            product = fields.get("client_id"), fields["product_id"]
+            audience = catalog_audience(gender)
             if audience and self._genders.setdefault(product, audience) != audience:
                 self._genders[product], fields[field] = NEUTRAL, "unisex"
 
@@ -155,6 +141,26 @@ def mapped_columns(header: Sequence[str], mapping: FieldMapping) -> dict[str, st
             raise Unreadable(f"The mapping takes {field} from {path!r}, which is not a column.")
         mapped[str(field)] = column
     return mapped
+
+
+def _columns_in_use(
+    header: Sequence[str], kind: str, mapped: dict[str, str], is_typed: bool
+) -> dict[str, str]:
+    columns = find_columns(header, kind, mapped)
+    for group in _NEEDS[kind] if kind != "events" or not is_typed else ():
+        if columns.keys().isdisjoint(group):
+            raise Unreadable(
+                f"No column gives the {group[0]} of {kind}. Call one so, or map it "
+                "(see docs/formats.md)."
+            )
+    if is_typed and "type" not in mapped:
+        columns.pop("type", None)
+    wanted = {"client_id", "ts", *mapped, *(_FIELDS[kind].split() if kind in _FIELDS else columns)}
+    return {field: column for field, column in columns.items() if field in wanted}
+
+
+def _blanks(field: str) -> frozenset[str]:
+    return _EMPTY if field in _AS_TYPED else _EMPTY | cells.MISSING
 
 
 def _category_columns(free: Mapping[str, str]) -> list[tuple[list[str], bool]]:

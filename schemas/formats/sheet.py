@@ -78,12 +78,14 @@ class Sheet:
         return named
 
     def _fitting_mapping(self) -> str | None:
-        """The mapping all of whose columns the table has."""
+        """The mapping all of whose columns the table has, or all of whose fields if it has none."""
         names = set(map(plain, self._header)) | {""}
+        usual = find_columns(self._header, None, {}).keys()
         fitting = [
             name
             for name, mapping in self._settings.mappings.items()
-            if mapping.fields and names.issuperset(map(plain, mapping.fields.values()))
+            if names.issuperset(map(plain, mapping.fields.values()))
+            and (mapping.fields or (mapping.values and usual >= mapping.values.keys()))
         ]
         if len(fitting) > 1:
             raise Unreadable(f"The mappings {' and '.join(fitting)} both fit. Pass --format.")
@@ -129,6 +131,6 @@ def _first_rows(rows: Iterator[Row]) -> list[Row]:
     start, size = [], 0
     for row in islice(rows, _SAMPLE_ROWS):
         start.append(row)
-        if (size := size + sum(map(len, row.cells))) > RECORD_BYTES:
+        if (size := size + sum(map(len, row.cells)) + 8 * len(row.cells)) > RECORD_BYTES:
             break
     return start

@@ -34,6 +34,7 @@ def test_kinds(name, text, kind, tmp_path):
         ("id,gender\n1,F", "Pass --format with one of users, items"),
         ("item_id,tag,source,score\n1,male,buyers,0.9", "--format overrides"),
         ("user_id,gender,Gender\n1,F,M", "Two columns"),
+        ("Name,Email,Lineitem name,Lineitem sku\n#1,a@example.com,Tee,t", "names the customer"),
         ("", "is empty"),
     ],
 )

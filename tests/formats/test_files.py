@@ -34,7 +34,9 @@ def test_layouts_of_json(text, lines, head, tmp_path, monkeypatch):
     assert (found.events, found.lines) == (USERS, lines)
 
 
-@pytest.mark.parametrize("first", ["{", "[1, 2]", '[{"a": 1}]', "oops", '{"type": "us'])
+@pytest.mark.parametrize(
+    "first", ["{", "[", "[]", '{"data": [', "[1, 2]", '[{"a": 1}]', "oops", '{"type": "us']
+)
 def test_a_bad_first_line_spoils_no_other(first, tmp_path):
     (tmp_path / "a.jsonl").write_text("\n".join([first, *LINES]), "utf-8")
     batches = read_files([tmp_path / "a.jsonl"], None, Settings())

@@ -94,3 +94,25 @@ def test_a_topic_keeps_offsets_and_times_and_passes_native_events(tmp_path):
 def test_bad_settings(config, tmp_path):
     with pytest.raises(AislewiseError, match="Bad setting"):
         settings_from(tmp_path, config)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "action,user_id,sku,qty\ncart,1,a,1\npaid,1,b,1",
+        [
+            {"action": action, "user_id": 1, "sku": sku, "qty": 1}
+            for action, sku in [("cart", "a"), ("paid", "b")]
+        ],
+    ],
+)
+def test_renamed_types_in_a_column_with_a_usual_name(content, tmp_path):
+    config = '[input.mappings.m]\nfields.quantity = "qty"\nvalues.type.paid = "purchase"'
+    found = read(tmp_path, content, config=config)
+    assert ([event["item_id"] for event in found.events], found.skipped) == (["b"], {"cart": 1})
+
+
+def test_a_mapping_of_values_alone_applies_where_its_fields_are(tmp_path):
+    config = '[input.mappings.m.values]\ngender = { 1 = "male" }'
+    assert read(tmp_path, "customer_id,sex\n7,1", config=config).events[0]["gender"] == "male"
+    assert read(tmp_path, "sku,title\n7,Tee", config=config).format == "items"

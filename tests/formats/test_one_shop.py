@@ -4,7 +4,6 @@ import json
 import re
 
 import pytest
-from msgspec.structs import replace
 
 from aislewise.schemas.formats.files import read_files
 from aislewise.streams.kafka.backfill import Backfill
@@ -36,14 +35,14 @@ def test_from_files_with_no_format_given(writer, step, tmp_path):
 
 def test_sent_to_kafka_from_files(kafka_broker, tmp_path):
     """Each format is a client of its own, so one worker serves them all."""
-    with Cluster(kafka_broker.address, tmp_path, workers=1, config=MAPPING) as cluster:
-        for writer in WRITERS:
-            client = writer.__name__
-            paths = write(for_client(writer(Shop()), client), tmp_path / client)
-            settings = replace(
-                cluster.settings, input=replace(cluster.settings.input, client_id=client)
-            )
-            cluster.call(send(read_files(paths, None, settings), cluster))
+    batches = []
+    for writer in WRITERS:
+        client = writer.__name__
+        paths = write(for_client(writer(Shop()), client), tmp_path / client)
+        settings = settings_from(tmp_path / client, f'[input]\nclient_id = "{client}"\n{MAPPING}')
+        batches += read_files(paths, None, settings)
+    with Cluster(kafka_broker.address, tmp_path, workers=1) as cluster:
+        cluster.call(send(batches, cluster))
         cluster.wait_idle()
         tags = cluster.current("item-tags").values()
         assert not cluster.read("dead-letters")
