@@ -54,10 +54,14 @@ class Shelf:
     def lean(self, product: str) -> float:
         return self.entries.get(product, _BLANK).lean
 
+    def deciding_id(self, item_id: str) -> str:
+        """A variant takes its product's tag, if there is one and the shop gave it no other."""
+        own, product = self.entries.get(item_id, _BLANK), self.products.get(item_id, item_id)
+        stands = own.firm or (own.tag and not self.entries.get(product, _BLANK).tag)
+        return item_id if stands else product
+
     def deciding_entry(self, item_id: str) -> ShelfEntry:
-        """A variant takes its product's tag unless it has one of its own."""
-        own = self.entries.get(item_id, _BLANK)
-        return own if own.tag else self.entry(item_id)
+        return self.entries.get(self.deciding_id(item_id), _BLANK)
 
     def has_one_audience(self) -> bool:
         male, female = self._tags[MALE], self._tags[FEMALE]

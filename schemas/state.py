@@ -114,6 +114,8 @@ class ShelfEntry(Struct, omit_defaults=True, gc=False):
     product_id: str | None = None
     category: str = ""
     lean: float = 0.0
+    # The shop itself set the tag, so as a variant it keeps it.
+    firm: bool = False
 
 
 class Activity(Stored):

@@ -12,4 +12,5 @@ FilterMode = Literal["drop", "demote", "shadow"]
 MALE: Final = "male"
 FEMALE: Final = "female"
 NEUTRAL: Final = "neutral"
+FIRM_SOURCES: Final = ("override", "catalog")
 DEFAULT_CLIENT: Final = "default"

@@ -12,7 +12,14 @@ from aislewise.schemas.keys import ANONYMOUS, SEPARATOR, USER, make_key, split_k
 from aislewise.schemas.outputs import ItemTag, UserTag
 from aislewise.schemas.settings import Settings
 from aislewise.schemas.state import ShelfEntry
-from aislewise.schemas.tags import DEFAULT_CLIENT, NEUTRAL, FilterMode, Tag, UserSource
+from aislewise.schemas.tags import (
+    DEFAULT_CLIENT,
+    FIRM_SOURCES,
+    NEUTRAL,
+    FilterMode,
+    Tag,
+    UserSource,
+)
 
 TAG_TOPICS: Final = ("item-tags", "user-tags")
 
@@ -140,12 +147,9 @@ class TagView:
         return UserTag(client_id, verdict.tag, verdict.source, verdict.p_male, verdict.reason, *ids)
 
     def item(self, item_id: Id, *, client_id: str = DEFAULT_CLIENT) -> ItemTag | None:
-        """A variant takes its product's tag unless it has one of its own."""
-        tags = self._of(client_id)
-        own = tags.items.get(item_id := str(item_id))
-        if own and own.source != "none":
-            return own
-        return tags.items.get(tags.shelf.products.get(item_id, item_id), own)
+        """The tag that the filter goes by, which for most variants is their product's."""
+        tags, item_id = self._of(client_id), str(item_id)
+        return tags.items.get(tags.shelf.deciding_id(item_id)) or tags.items.get(item_id)
 
     def items(self, client_id: str = DEFAULT_CLIENT) -> Mapping[str, ItemTag]:
         """Each item's tag as published."""
@@ -187,7 +191,8 @@ class TagView:
 
 def _entry(tag: ItemTag) -> ShelfEntry:
     decided = None if tag.source == "none" else tag.tag
-    return ShelfEntry(decided, tag.children, tag.variant_ids, tag.product_id)
+    firm = tag.source in FIRM_SOURCES
+    return ShelfEntry(decided, tag.children, tag.variant_ids, tag.product_id, firm=firm)
 
 
 def _visitor_key(client_id: str, user_id: Id | None, anonymous_id: Id | None) -> bytes:

@@ -16,6 +16,7 @@ from aislewise.schemas.keys import ITEM, make_key, partition_of, split_key
 from aislewise.schemas.outputs import ItemTag
 from aislewise.schemas.records import CountsChanged, ItemRecord, Listed
 from aislewise.schemas.state import Card, ItemState, Listing, Marks, ShelfEntry, latest
+from aislewise.schemas.tags import FIRM_SOURCES
 from aislewise.streams.context import Context, Shop
 from aislewise.streams.stage import Effects, Store, entries_of
 from aislewise.streams.stages.drift.surveys import Surveys
@@ -198,8 +199,9 @@ def _entry(state: ItemState, card: Card | None) -> ShelfEntry:
     tag = None if state.source in ("", "none") else state.tag
     if card is None or not state.source:
         return ShelfEntry(tag)
+    firm = state.source in FIRM_SOURCES
     return ShelfEntry(
-        tag, card.children, card.variant_ids, card.product_id, card.category, card.lean
+        tag, card.children, card.variant_ids, card.product_id, card.category, card.lean, firm
     )
 
 
