@@ -172,16 +172,17 @@ class Rig:
             first = await self._sample(outcome)
         samples = [first]
         while True:
-            idle = await self._sample_until_quiet(outcome, samples)
+            quiet = await self._sample_until_quiet(outcome, samples)
             if await outcome.is_met(samples[-1].ends):
                 break
-            if idle > _PATIENCE_SECONDS:
+            if quiet.clock - samples[-1].clock > _PATIENCE_SECONDS:
                 self.fail(f"disagrees with the independent count: {outcome.disagreement()}")
         last = next(sample for sample in samples if outcome.was_met_at(sample.ends))
+        # CPU is counted on through the quiet, so that work which is put off still counts.
         return {
             "seconds": last.clock - first.clock,
-            "cpu_seconds": max(last.cpu - first.cpu, 0.01),
-            "broker_cpu_seconds": last.broker_cpu - first.broker_cpu,
+            "cpu_seconds": max(quiet.cpu - first.cpu, 0.01),
+            "broker_cpu_seconds": quiet.broker_cpu - first.broker_cpu,
         }
 
     async def _sample(self, outcome):
@@ -190,13 +191,13 @@ class Rig:
         return Sample(time.monotonic(), self.cpu_seconds(), cpu_seconds(self.broker.pid), ends)
 
     async def _sample_until_quiet(self, outcome, samples):
-        """Add a sample whenever the topic grows, and return how long it has not."""
+        """Add a sample whenever the topic grows, and return one from when it has stopped."""
         quiet_seconds, began = 1.5 * self._commit_ms / 1000, time.monotonic()
         while time.monotonic() - max(began, samples[-1].clock) < quiet_seconds:
             await asyncio.sleep(_SAMPLE_SECONDS)
             if (sample := await self._sample(outcome)).ends != samples[-1].ends:
                 samples.append(sample)
-        return time.monotonic() - samples[-1].clock
+        return sample
 
 
 def rates(events, used):

@@ -11,8 +11,8 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition, errors
 
 from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.settings import Settings
-from aislewise.streams.kafka.connection import client_options, open_admin
-from aislewise.streams.kafka.topics import partition_counts
+from aislewise.streams.kafka.connection import client_options
+from aislewise.streams.kafka.topics import existing_topics
 
 Records = list[ConsumerRecord]
 
@@ -63,8 +63,7 @@ class Follower:
         return time.monotonic() - self._complete_at
 
     async def start(self) -> None:
-        async with open_admin(self._broker, self._settings) as admin:
-            counts = await partition_counts(admin)
+        counts = await existing_topics(self._broker, self._settings)
         if missing := [topic for topic in self._topics if topic not in counts]:
             raise AislewiseError(
                 f"Kafka at {self._broker} shows no topic {', '.join(missing)}. A worker creates "

@@ -10,6 +10,7 @@ from aiokafka import AIOKafkaProducer, errors
 from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.settings import Settings
 from aislewise.streams.kafka.connection import client_options
+from aislewise.streams.kafka.faust_internals import record_batches  # noqa: F401 (a faster lz4)
 from aislewise.streams.kafka.topics import BATCH_BYTES
 
 # A key, a value, and epoch milliseconds or None for now.

@@ -1,5 +1,6 @@
 """The records of the input topics, as batches of native events."""
 
+import asyncio
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
@@ -9,13 +10,15 @@ from aislewise.schemas.formats.topics import translate
 from aislewise.schemas.settings import Settings
 from aislewise.streams.kafka.follower import read_to_end
 from aislewise.streams.kafka.sending import NATIVE_HEADER
-from aislewise.streams.kafka.topics import Topics
+from aislewise.streams.kafka.topics import Topics, existing_topics
 
 
 def read_inputs(broker: str, settings: Settings) -> Iterator[Batch]:
     """All that the input topics hold now. Only records of one partition keep their order."""
     roles = Topics(settings).roles
-    for topic, records in read_to_end(broker, settings, roles):
+    # `send` creates only the topics that it needs. If there is none, the follower says so.
+    present = asyncio.run(existing_topics(broker, settings)).keys() & roles
+    for topic, records in read_to_end(broker, settings, present or roles):
         origin = Origin(topic=topic, partition=records[0].partition, role=roles[topic])
         yield from to_batches(origin, records, [record.value for record in records], settings)
 

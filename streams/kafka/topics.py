@@ -120,6 +120,12 @@ async def ensure_topics(
     return {name: counts[name] for name in names}
 
 
+async def existing_topics(broker: str, settings: Settings) -> dict[str, int]:
+    """The partition count of every topic that this login can see."""
+    async with open_admin(broker, settings) as admin:
+        return await partition_counts(admin)
+
+
 async def partition_counts(admin: AIOKafkaAdminClient) -> dict[str, int]:
     # Asking for a topic by name would make the broker create it, with the wrong configuration.
     described = await admin.describe_topics()

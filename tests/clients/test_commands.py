@@ -109,9 +109,8 @@ def test_send_keeps_the_order_of_a_users_events_that_have_no_time(shell):
 
 def test_what_send_puts_on_a_vendors_topic_is_read_beside_the_vendors_own(shell):
     shell.configure('[input.topics]\npurchases = "till"\n' + MAPPING % "who")
-    shell.create_topics()
-    shell.put("purchases", (None, {"who": "ann", "sku": "hat"}))
     shell("send", "-", input='{"type": "purchase", "user_id": "bob", "item_id": "tee"}\n')
+    shell.put("purchases", (None, {"who": "ann", "sku": "hat"}))
     batches = list(read_inputs(shell.address, shell.settings))
     events = [json.loads(value) for batch in batches for value in batch.values]
     assert {(each["user_id"], each["item_id"]) for each in events} == {

@@ -8,7 +8,7 @@ from aislewise.schemas.errors import AislewiseError
 from aislewise.streams.kafka.connection import open_admin
 from aislewise.streams.kafka.follower import Follower, read_to_end
 from aislewise.streams.kafka.producing import Producer
-from aislewise.streams.kafka.topics import ensure_topics, partition_counts
+from aislewise.streams.kafka.topics import ensure_topics, existing_topics
 from tests.kafka_settings import settings_for
 
 
@@ -131,12 +131,7 @@ def test_a_missing_topic_is_named_and_not_created(tail):
     absent = f"{tail.topic}-absent"
     with pytest.raises(AislewiseError, match=f"shows no topic {absent}"):
         list(read_to_end(tail.address, tail.settings, [absent]))
-
-    async def topics():
-        async with open_admin(tail.address, tail.settings) as admin:
-            return await partition_counts(admin)
-
-    assert absent not in asyncio.run(topics())
+    assert absent not in asyncio.run(existing_topics(tail.address, tail.settings))
 
 
 def test_a_follower_and_a_producer_outlive_their_broker(kafka_broker, tail):
