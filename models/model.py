@@ -20,7 +20,7 @@ from aislewise.models.preference import Weights
 from aislewise.models.sessions.model import SessionModel
 from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.outputs import Evidence
-from aislewise.schemas.tags import MALE
+from aislewise.schemas.tags import MALE, NEUTRAL, Tag
 
 MODEL_VERSION: Final = 1
 
@@ -64,13 +64,18 @@ class ShopModel(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         """Equal for equal models, so that items are read again only when the model changed."""
         return sha256(_encode(self)).hexdigest()[:16]
 
-    def read_item(self, item_id: str, title: str, description: str, category: str) -> ItemReading:
-        """`category` is the path joined by "/". What the catalogue doesn't say is ""."""
+    def read_item(
+        self, item_id: str, title: str, description: str, category: str, tag: Tag = NEUTRAL
+    ) -> ItemReading:
+        """`category` is the path joined by "/". What the catalogue doesn't say is "".
+
+        `tag` is the item's by override, catalogue or keywords, and neutral for a children's item.
+        """
         inferred = self.inferred.get(item_id)
         return ItemReading(
             inferred.evidence() if inferred else None,
             self.words.read(title, description, category) if self.words else None,
-            self.leans.read(item_id, title, category) if self.leans else 0.0,
+            self.leans.read(item_id, title, category, tag) if self.leans else 0.0,
         )
 
     def inferred_items(self) -> Iterable[str]:

@@ -28,7 +28,7 @@ _MOST_SHOPPERS: Final = 50_000
 _FEWEST_BUYERS: Final = 5
 _DAMPING: Final = 5.0
 _SMOOTHING: Final = 20.0
-_PENALTIES: Final = (2.0, 0.6, 0.2, 0.05)
+_PENALTIES: Final = (1.5, 0.4, 0.1, 0.025)
 _FOLDS: Final = 3
 
 
@@ -57,7 +57,7 @@ def fit_leans(history: History, tag_of: Callable[[str], Tag]) -> tuple[Leans, We
 def _trait_counts(history: History, baskets: Baskets) -> tuple[list[str], sparse.csr_array]:
     """The common traits, and how many of each shopper's products have each."""
     products = [(item, history.products.get(item, UNLISTED)) for item in baskets.item_ids]
-    rows = [traits(item, product.title, product.category) for item, product in products]
+    rows = [traits(item, one.title, one.category, one.worded) for item, one in products]
     purchases: Counter[str] = Counter()
     for row, buyers in zip(rows, baskets.matrix.sum(axis=0).astype(int).tolist(), strict=True):
         purchases.update(chain.from_iterable([row] * min(buyers, _FEWEST_BUYERS)))
@@ -79,11 +79,11 @@ class _Problem:
         self._offset = np.array([tagged_odds(int(m), int(f)) for m, f in zip(*bought, strict=True)])
 
     def fit(self, rows: Flags, penalty: float) -> tuple[Floats, float]:
-        """Traits are scaled by their naive Bayes log-ratio (Wang and Manning's NBSVM)."""
+        """A trait is penalised less the more it differs between the genders by itself."""
         men, women = (rows & self._male) @ self._has, (rows & ~self._male) @ self._has
         mix = (men.sum() + 1) / (men.sum() + women.sum() + 2)
         ratio = logit((men + _SMOOTHING * mix) / (men + women + _SMOOTHING)) - logit(mix)
-        scale = np.abs(ratio) * self._steadiness
+        scale = np.sqrt(np.abs(ratio)) * self._steadiness
         features = self._features[rows] @ sparse.diags_array(scale)
         length = np.sqrt((features**2).sum() / rows.sum()) or 1.0
         weights, intercept = fit_logistic(
