@@ -16,8 +16,9 @@ class Grant(NamedTuple):
     def is_unlimited(self) -> bool:
         return EVERY_CLIENT in self.clients
 
-    def covers(self, client_id: str) -> bool:
-        return self.is_unlimited or client_id in self.clients
+    def check_client(self, client_id: str) -> None:
+        if not (self.is_unlimited or client_id in self.clients):
+            raise Refused(403, f"This token is not for the client {client_id!r}.")
 
 
 _OPEN: Final = Grant("change")

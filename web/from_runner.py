@@ -41,7 +41,7 @@ def sink_to(board: Board) -> Sink:
 
     def sink(topic: str, outputs: Sequence[tuple[bytes, Struct | None]]) -> None:
         if topic in FOLLOWED:
-            board.follow(topic, [_Record(key, v and json.encode(v)) for key, v in outputs])
+            board.follow(topic, [_Record(key, json.encode(v) if v else None) for key, v in outputs])
 
     return sink
 

@@ -81,9 +81,8 @@ class _Routes:
             if operation.access == "change" and grant.access != "change":
                 raise Refused(403, "This token may read, but not change anything.")
             asked = await read(request, operation.takes)
-            is_of_client = isinstance(asked, messages.Query | messages.Body)
-            if is_of_client and not grant.covers(str(asked.client_id)):
-                raise Refused(403, f"This token is not for the client {asked.client_id!r}.")
+            if isinstance(asked, messages.Query | messages.Body):
+                grant.check_client(str(asked.client_id))
             self._check_ready()
             answer = await operation.handler(self._api, asked, grant)
             return _json(answer, 202 if answer == _QUEUED else 200)

@@ -24,15 +24,11 @@ def first_day() -> int:
 
 
 async def play(
-    shop: SimulatedShop,
-    start: int,
-    steady_days: int,
-    seconds_a_day: float = SECONDS_A_DAY,
-    clock: Callable[[], int] = now,
+    shop: SimulatedShop, start: int, steady_days: int, clock: Callable[[], int] = now
 ) -> AsyncIterator[list[Event]]:
     """The shop's days from `start` on, without end. No event comes before its own time.
 
-    After `steady_days`, and now and then from there on, the buyers of a tenth of the items change sides.
+    After `steady_days`, and now and then later, the buyers of a tenth of the items change sides.
     """
     yield _catalogue_slips(shop, min(start + 1, clock()))
     for day in count():
@@ -40,7 +36,7 @@ async def play(
             shop.change_sides(_SHARE_THAT_MOVES)
         in_order = sorted(shop.day(start + day * DAY), key=_time)
         for _, group in groupby(in_order, lambda event: _time(event) * _SLICES_A_DAY // DAY):
-            due = time.monotonic() + seconds_a_day / _SLICES_A_DAY
+            due = time.monotonic() + SECONDS_A_DAY / _SLICES_A_DAY
             waiting = list(group)
             while waiting:
                 await asyncio.sleep(max(0, _time(waiting[0]) - clock()) / 1000)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any, Final
+from typing import Final
 
 from msgspec import Struct
 from rich.console import RenderableType
@@ -108,10 +108,12 @@ class Summary:
         )
 
     def _against_truth(self) -> Iterator[RenderableType]:
-        found = Counter((p.audience, self._items[i].tag) for i, p in self._shop.products.items())
+        found: Counter[tuple[str, str]] = Counter(
+            (p.audience, self._items[i].tag) for i, p in self._shop.products.items()
+        )
         rows = table("Items truly for", "Tagged female", "male", "neutral", numbers=(1, 2, 3))
         for truth, whom in ((FEMALE, "women"), (MALE, "men"), (NEUTRAL, "anyone")):
-            row: list[Any] = [
+            row = [
                 Text(str(found[truth, tag]), "bold" if tag == truth else "")
                 for tag in (FEMALE, MALE, NEUTRAL)
             ]

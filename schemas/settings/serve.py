@@ -1,12 +1,11 @@
 """The [serve] section."""
 
+import re
 from typing import Annotated, Final, Literal
 
 from msgspec import Meta, Struct
 
 Access = Literal["read", "change"]
-# Long enough that guessing is hopeless, and made of what an HTTP header can carry.
-Secret = Annotated[str, Meta(pattern=r"^[!-~]{16,512}\Z")]
 
 EVERY_CLIENT: Final = "*"
 
@@ -21,14 +20,18 @@ class Token(Struct, frozen=True, forbid_unknown_fields=True):
 
 class ServeSettings(Struct, frozen=True, forbid_unknown_fields=True):
     # These two are good for every client.
-    read_token: Secret | None = None
-    change_token: Secret | None = None
+    read_token: str | None = None
+    change_token: str | None = None
     tokens: tuple[Token, ...] = ()
 
     cert_file: str | None = None
     key_file: str | None = None
 
     def __post_init__(self) -> None:
+        for token in (self.read_token, self.change_token):
+            # Too long to guess, and made of what an HTTP header can carry.
+            if token is not None and not re.fullmatch(r"[!-~]{16,512}", token):
+                raise ValueError("a token must be 16 to 512 ASCII characters, with no spaces")
         if self.key_file and not self.cert_file:
             raise ValueError("a key_file is set, but no cert_file")
 
