@@ -12,22 +12,17 @@ Each table has a changelog topic. Every worker also follows shelf, balance and m
 adds its results to that turn, which is then committed whole (commit.py).
 """
 
-from collections.abc import Iterable
 from functools import partial
-from itertools import groupby
 from pathlib import Path
-from typing import Any
 
-from aislewise.schemas.batch import Batch, Origin
-from aislewise.schemas.formats.topics import topic_format, translate
+from aislewise.schemas.batch import Origin
+from aislewise.schemas.formats.topics import topic_format
 from aislewise.schemas.records import unpack
 from aislewise.schemas.settings import Settings
 from aislewise.streams.context import Context
 from aislewise.streams.kafka.connection import client_options
 from aislewise.streams.kafka.faust_internals.batch_app import BatchApp
-from aislewise.streams.kafka.faust_internals.reader import Fetch
-from aislewise.streams.kafka.faust_internals.record_batches import Record
-from aislewise.streams.kafka.sending import NATIVE_HEADER
+from aislewise.streams.kafka.reading import to_batches
 from aislewise.streams.kafka.tables import StageTable
 from aislewise.streams.kafka.topics import Topics
 from aislewise.streams.kafka.turn import Turn
@@ -54,9 +49,14 @@ def build_app(broker: str, folder: Path, context: Context) -> BatchApp:
 
 
 def _take_in(intake: Intake, topic: str, role: str | None, settings: Settings, turn: Turn) -> None:
-    for batch in _batches(turn.fetches.pop(topic), role, settings):
-        turn.skipped += sum(batch.skipped.values())
-        turn.add(intake.process(batch))
+    fetches = turn.fetches.pop(topic)
+    # Each fetch is let go as soon as it has been read.
+    while fetches:
+        partition, records, values, *_ = fetches.pop()
+        origin = Origin(topic=topic, partition=partition.partition, role=role)
+        for batch in to_batches(origin, records, values, settings):
+            turn.skipped += sum(batch.skipped.values())
+            turn.add(intake.process(batch))
 
 
 def _step(table: StageTable, topic: str, turn: Turn) -> None:
@@ -71,28 +71,3 @@ def _step(table: StageTable, topic: str, turn: Turn) -> None:
                 turn.add(turn.stages[place].process(records), place)
             elif place in turn.chores:
                 turn.add(turn.stages[place].do_chores(), place)
-
-
-def _batches(fetches: list[Fetch], role: str | None, settings: Settings) -> Iterable[Batch]:
-    """Each fetch is let go as soon as it has been read."""
-    while fetches:
-        partition, records, values, *_ = fetches.pop()
-        origin = Origin(topic=partition.topic, partition=partition.partition, role=role)
-        if role in settings.input.topics:
-            for native, run in groupby(records, lambda record: NATIVE_HEADER in record.headers):
-                own = list(run)
-                batch = _batch(origin, own, [record.value for record in own])
-                yield batch if native else translate(batch, settings)
-        elif records:
-            yield _batch(origin, records, values)
-
-
-def _batch(origin: Origin, records: list[Record], values: list[Any]) -> Batch:
-    first, last = records[0].offset, records[-1].offset
-    gapless = last - first + 1 == len(records)
-    return Batch(
-        origin,
-        values if all(values) else [value or b"" for value in values],
-        range(first, last + 1) if gapless else [record.offset for record in records],
-        [record.timestamp for record in records],
-    )

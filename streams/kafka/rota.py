@@ -1,6 +1,5 @@
 """Which stage partition does a slice of its background work, and when."""
 
-import math
 import time
 from collections.abc import Callable, Mapping
 from typing import Final
@@ -12,6 +11,8 @@ from aislewise.streams.stage import Stage
 _REST: Final = 4
 _LEAST_REST_SECONDS: Final = 0.2
 _LULL_SECONDS: Final = 0.1
+# After so long without input, stages stop spacing their chores out.
+_SILENCE_SECONDS: Final = 5
 _GLANCE_SECONDS: Final = 0.002
 # A turn this long earns one more slice, so that chores keep their share under a backlog.
 _SECONDS_PER_SLICE: Final = 0.2
@@ -25,7 +26,7 @@ class Rota:
     ) -> None:
         self._queue, self._clock = dict(stages), clock
         self._slices = 1
-        self._input_at = self._picked_at = self._rested_at = -math.inf
+        self._input_at = self._picked_at = self._rested_at = clock()
 
     def note_input(self, began: float) -> None:
         self._input_at = self._clock()
@@ -48,7 +49,8 @@ class Rota:
         self._rested_at = now + max(_LEAST_REST_SECONDS, _REST * (now - self._picked_at))
 
     def _due(self) -> list[Place]:
-        return [place for place, stage in self._queue.items() if stage.has_chores()]
+        hurry = self._clock() - self._input_at > _SILENCE_SECONDS
+        return [place for place, stage in self._queue.items() if stage.has_chores(hurry)]
 
     def _allowed_at(self) -> float:
         return min(self._rested_at, self._input_at + _LULL_SECONDS)

@@ -13,7 +13,7 @@ from aislewise.streams.kafka.connection import open_admin
 from aislewise.streams.kafka.health import Health, serving
 from tests.broker import free_port
 from tests.chaos.load import CODECS, events
-from tests.cluster import AISLEWISE, Cluster, wait_until
+from tests.cluster import AISLEWISE, Cluster, WorkerProcess, wait_until
 from tests.comparing import batches_of, differences, results_of, run_embedded
 
 PURCHASE = {"type": "purchase", "user_id": 1, "item_id": "tee"}
@@ -109,6 +109,18 @@ def test_a_taken_port_matters_only_if_it_was_asked_for(tmp_path, monkeypatch):
         done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 1
     assert f"aislewise: Can't listen on 127.0.0.1:{port}" in done.stderr
+
+
+def test_a_state_folder_may_be_relative_and_hold_any_character(kafka_broker, tmp_path):
+    command = patched(f"import os; os.chdir({str(tmp_path)!r})")
+    with Cluster(kafka_broker.address, tmp_path, workers=0, command=command) as cluster:
+        name = "shop {a} ü/state"
+        worker = WorkerProcess([*command, "worker", "--port", "0"], name, cluster.environ)
+        worker.state = tmp_path / name
+        worker.start()
+        cluster.workers.append(worker)
+        cluster.wait_ready()
+        assert (worker.state / "tables/items/3/CURRENT").exists()
 
 
 def test_a_broker_that_is_not_there_is_named(tmp_path):

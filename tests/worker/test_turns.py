@@ -47,7 +47,7 @@ def test_a_tombstone_follows_its_key_into_the_same_partition():
 def chores_done(turn_seconds, seconds=60.0, slice_seconds=0.03):
     """By partition, when four always have chores and turns of input never stop."""
     clock = SimpleNamespace(now=0.0)
-    stages = {("items", n): SimpleNamespace(has_chores=lambda: True) for n in range(4)}
+    stages = {("items", n): SimpleNamespace(has_chores=lambda _: True) for n in range(4)}
     rota, done = Rota(stages, lambda: clock.now), Counter()
     while clock.now < seconds:
         if turn_seconds:
@@ -65,6 +65,15 @@ def test_under_any_load_chores_get_a_fair_and_small_share():
         shares = chores_done(turn_seconds).values()
         assert 0.08 < sum(shares) <= 0.2
         assert max(shares) - min(shares) < 0.002
+
+
+def test_a_stage_that_is_pacing_itself_is_hurried_once_all_is_silent():
+    clock = SimpleNamespace(now=0.0)
+    rota = Rota({("items", 0): SimpleNamespace(has_chores=bool)}, lambda: clock.now)
+    clock.now = 4
+    assert rota.pick() == []
+    clock.now = 6
+    assert rota.pick() == [("items", 0)]
 
 
 def test_with_no_input_chores_get_all_of_the_time():

@@ -83,8 +83,9 @@ class BatchApp(faust.App):
         super().__init__(
             group,
             loop=asyncio.get_running_loop(),
-            datadir=folder,
-            tabledir=folder,
+            # Faust takes the first for a template, and would put a relative second inside it.
+            datadir=str(folder).replace("{", "{{").replace("}", "}}"),
+            tabledir=folder.absolute(),
             broker_session_timeout=session_seconds,
             canonical_url="aislewise://worker",
             key_serializer="raw",
