@@ -17,16 +17,22 @@ _MOST_DETAILS: Final = 100
 _FEWEST_OFFERED: Final = 200
 
 
-def compare(parts: Sequence[Surveyed], known: Collection[str]) -> tuple[Finding, bool]:
-    """What moved, and whether it calls for an alert even without the movers already `known`."""
+def compare(
+    parts: Sequence[Surveyed], purchases: Sequence[int], known: Collection[str]
+) -> tuple[Finding, bool]:
+    """What moved, and whether it calls for an alert even without the movers already `known`.
+
+    `purchases` has those of each window, up to this one.
+    """
+    trade = [sum(purchases[-span:]) for span in SPANS]
     item_ids = [item_id for part in parts for item_id in part.item_ids]
     buyers = np.frombuffer(b"".join(part.buyers for part in parts), "<i4")
     buyers = buyers.reshape(len(item_ids), len(SPANS), 2)
-    found = find_moves(item_ids, buyers)
+    found = find_moves(item_ids, buyers, trade)
     if not (known and found.is_alarming):
         return found, found.is_alarming
     others = [row for row, item_id in enumerate(item_ids) if item_id not in known]
-    return found, find_moves([item_ids[row] for row in others], buyers[others]).is_alarming
+    return found, find_moves([item_ids[row] for row in others], buyers[others], trade).is_alarming
 
 
 def describe_moves(report: Drift, found: Finding, is_news: bool) -> None:

@@ -3,13 +3,15 @@
 An item's lean is the log-odds that a buyer is a man, less that of the whole shop. From one span
 of time to the next, an item either keeps its lean, give or take a wobble, or moves by at least
 `SMALLEST_MOVE` on the score's scale of -1 to 1. Besides that, all items may shift together, as
-when a campaign brings more women. That shift is fitted, and is no move.
+when a campaign brings more women. That shift is fitted, and is no move. Nor is it one when an item
+runs out of new buyers on one side, having sold to most of them: the other side must have gained.
 
 Leans lie on a grid, and how common each is comes from the shop's own past (empirical Bayes). The
 evidence is the likelihood ratio of "some share of the items moved" to "none did". Without a
 change its mean is about 1, so it passes 1,000 in fewer than one window in 1,000.
 """
 
+from collections.abc import Sequence
 from math import exp, log
 from typing import Final, NamedTuple
 
@@ -30,6 +32,10 @@ SPANS: Final = (1, 2, 4, 8, 36)
 SMALLEST_MOVE: Final = 0.7
 _EVIDENCE: Final = log(1_000)
 _SHARE_TO_ALERT: Final = 0.02
+# A side has gained if its buyers pass what was expected by this factor, and then by this many
+# standard deviations.
+_GAIN: Final = 1.2
+_GAIN_DEVIATIONS: Final = 2.0
 _CONFIDENCE: Final = 0.95
 _SHARES: Final = np.array([0.001, 0.003, 0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.25, 0.5, 0.9])
 
@@ -43,6 +49,8 @@ _LEANS: Final = np.arange(-12, 13) * _STEP
 # The leans again, with room on both sides for the shift of the whole shop.
 _SHIFTED: Final = np.arange(-22, 23) * _STEP
 _SHIFTS: Final = np.arange(-10, 11) * _STEP
+# Larger shifts are rarer. In log-odds.
+_AGAINST_SHIFTS: Final = 2 * abs(_SHIFTS)
 _IS_MOVE: Final = abs(np.subtract.outer(*[np.tanh(_LEANS / 2)] * 2)) >= SMALLEST_MOVE
 _TINY: Final = 1e-100
 
@@ -60,20 +68,22 @@ class Finding(NamedTuple):
         return bool(self.moves) and self.evidence >= _EVIDENCE and self.share >= _SHARE_TO_ALERT
 
 
-def find_moves(item_ids: list[str], buyers: Counts) -> Finding:
-    """`buyers[item, span]` is its men and women in the last `SPANS[span]` windows.
+def find_moves(item_ids: list[str], buyers: Counts, purchases: Sequence[int]) -> Finding:
+    """`buyers[item, span]` is its new men and women in the last `SPANS[span]` windows.
+
+    `purchases[span]` is all of the shop's purchases in them, repeat ones included.
 
     >>> def spans(before, now):
     ...     return [now] * 4 + [np.add(before, now)]
     >>> dress, tie, tee = spans((5, 95), (1, 29)), spans((95, 5), (28, 2)), spans((6, 94), (27, 3))
-    >>> found = find_moves(["dress", "tie", "tee"], np.array([dress, tie, tee]))
+    >>> found = find_moves(["dress", "tie", "tee"], np.array([dress, tie, tee]), spans(300, 90))
     >>> found.is_alarming, [move.item_id for move in found.moves]
     (True, ['tee'])
     """
-    tried = [
-        _compare(item_ids, np.maximum(buyers[:, -1] - recent, 0), np.maximum(recent, 0))
-        for recent in buyers.swapaxes(0, 1)[:-1]
-    ]
+    tried = []
+    for span, recent in enumerate(purchases[:-1]):
+        before, now = np.maximum([buyers[:, -1] - buyers[:, span], buyers[:, span]], 0)
+        tried.append(_compare(item_ids, before, now, recent / max(1, purchases[-1] - recent)))
     best = max(tried, key=lambda finding: (finding.is_alarming, finding.evidence))
     if best.evidence < _EVIDENCE:
         return Finding(max(finding.compared for finding in tried))
@@ -93,16 +103,18 @@ class _Explanation(NamedTuple):
         return self.with_moves - self.without
 
 
-def _compare(item_ids: list[str], before: Counts, now: Counts) -> Finding:
+def _compare(item_ids: list[str], before: Counts, now: Counts, trade: float) -> Finding:
+    """`trade` is the shop's purchases now over those before."""
     (rows,) = np.nonzero(before.any(axis=1) & now.any(axis=1))
     before, now = before[rows], now[rows]
     if len(rows) < 2:
         return Finding(len(rows))
     men, women = before.sum(axis=0) + 1
     factor = float(women / men)
-    best = _explain(before, now, -log(factor), _WOBBLE)
+    gained = _has_gained(before, now, trade)
+    best = _explain(before, now, gained, -log(factor), _WOBBLE)
     if best.evidence >= _EVIDENCE:
-        restless = _explain(before, now, -log(factor), _WIDE_WOBBLE)
+        restless = _explain(before, now, gained, -log(factor), _WIDE_WOBBLE)
         if restless.with_moves - _AGAINST_RESTLESS > best.with_moves:
             best = restless
         elif restless.without > best.with_moves:
@@ -120,17 +132,29 @@ def _compare(item_ids: list[str], before: Counts, now: Counts) -> Finding:
     return Finding(len(rows), float(best.chances.mean()), best.evidence, tuple(moves))
 
 
-def _explain(before: Counts, now: Counts, centre: float, wobble: float) -> _Explanation:
+def _has_gained(before: Counts, now: Counts, trade: float) -> NDArray[np.bool_]:
+    """Whether either gender buys each item more than the shop's trade and mix would have it."""
+    old, new = before.sum(axis=0) + 1, now.sum(axis=0) + 1
+    growth = trade * (new / new.sum()) / (old / old.sum())
+    expected = before * growth
+    bar = _GAIN * expected + _GAIN_DEVIATIONS * np.sqrt(expected * (1 + growth))
+    return np.asarray((now > bar).any(axis=1))
+
+
+def _explain(
+    before: Counts, now: Counts, gained: NDArray[np.bool_], centre: float, wobble: float
+) -> _Explanation:
     stayed, moved = _likelihoods(before, now, centre, wobble)
+    moved = np.where(gained[:, None], moved, np.minimum(moved, stayed))
     # Each explanation takes the shift that suits it best.
-    without = float(np.log(stayed).sum(axis=0).max())
-    shift = int(np.log(0.9 * stayed + 0.1 * moved).sum(axis=0).argmax())
+    without = float((np.log(stayed).sum(axis=0) - _AGAINST_SHIFTS).max())
+    shift = int((np.log(0.9 * stayed + 0.1 * moved).sum(axis=0) - _AGAINST_SHIFTS).argmax())
     stayed, moved = stayed[:, shift], moved[:, shift]
     fits = np.log(np.outer(stayed, 1 - _SHARES) + np.outer(moved, _SHARES)).sum(axis=0)
     tries = len(_SHARES) * (len(SPANS) - 1)
     share = _SHARES[fits.argmax()]
     chances = share * moved / (share * moved + (1 - share) * stayed)
-    with_moves = float(np.logaddexp.reduce(fits)) - log(tries)
+    with_moves = float(np.logaddexp.reduce(fits) - _AGAINST_SHIFTS[shift]) - log(tries)
     return _Explanation(with_moves, without, float(_SHIFTS[shift]), chances)
 
 

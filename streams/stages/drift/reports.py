@@ -29,19 +29,26 @@ def stored_reports(store: Store) -> Iterator[Drift]:
 
 
 class Reports:
-    """For one client and one step. `starts` are its windows, in order."""
+    """For one client and one step. `windows` are those that can be reported on, in order."""
 
-    def __init__(self, client: bytes, starts: list[int], store: Store, effects: Effects) -> None:
-        self._client, self._starts, self._store, self._effects = client, starts, store, effects
+    def __init__(
+        self, client: bytes, windows: dict[int, Window], store: Store, effects: Effects
+    ) -> None:
+        self._client, self._store, self._effects = client, store, effects
+        self._windows, self._starts = windows, list(windows)
 
     def draft(
         self, start: int, window: Window, parts: Sequence[Surveyed], may_alert: bool
     ) -> Drift:
         """It notes in `window` whether an alert is going out or is held back."""
         at = bisect_left(self._starts, start)
-        earlier = self._read(self._starts[max(0, at - SPANS[-1]) : at])
+        starts = self._starts[max(0, at - SPANS[-1]) : at]
+        earlier = self._read(starts)
+        purchases = [
+            own.activity.purchases for own in (*map(self._windows.__getitem__, starts), window)
+        ]
         known = {item_id for old in earlier if old.alert for item_id in old.movers}
-        found, is_news = drift_report.compare(parts, known)
+        found, is_news = drift_report.compare(parts, purchases, known)
         window.alerted, window.held = is_news and may_alert, is_news and not may_alert
         report = Drift(
             client_id=self._client.decode(),

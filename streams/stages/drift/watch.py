@@ -94,7 +94,8 @@ class Watch:
 
     def _report(self, client: bytes, calendar: Calendar, effects: Effects) -> None:
         began, now, awaited = time.thread_time(), self._context.clock(), calendar.round.awaited
-        reports = Reports(client, calendar.reportable(now), self._store, effects)
+        windows = {start: calendar.windows[start] for start in calendar.reportable(now)}
+        reports = Reports(client, windows, self._store, effects)
         still_open, factors = calendar.open_ones(now), calendar.factors(*self._users(client))
         for start in list(awaited):
             if not self._is_answered(calendar, start):
