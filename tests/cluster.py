@@ -37,6 +37,11 @@ ROLE_OF = {
 }
 
 
+def patched(code):
+    """The command, after some code has run."""
+    return sys.executable, "-c", f"{code}\nfrom aislewise.cli.main import main; main()"
+
+
 def wait_until(condition, what, seconds=120, pause=0.02):
     deadline = time.monotonic() + seconds
     while not (result := condition()):

@@ -40,7 +40,7 @@ _FIRST_TURN_BYTES: Final = 2 * 2**20
 _DENSITY: Final = 4
 # Under a steady trickle, turns begin this far apart. The first after a lull begins at once.
 _SPACING_SECONDS: Final = 0.04
-_IDLE_POLL_SECONDS: Final = 0.2
+_REPORT_SECONDS: Final = 1
 _KEEP_UNOWNED_SECONDS: Final = 600
 
 
@@ -128,30 +128,31 @@ class Term:
     ) -> None:
         self._reader.add(points)
         while self._reader.remaining({each: ends[each] for each in points}):
-            await self._reader.poll(_IDLE_POLL_SECONDS)
+            await self._reader.poll(1)
             await self._turn(self._take())
 
     async def _work(self) -> None:
         rota, tidy_at = Rota(self._stages), time.monotonic() + _KEEP_UNOWNED_SECONDS
+        self._report()
         while True:
-            self._report()
-            await self._reader.poll(rota.patience(_IDLE_POLL_SECONDS))
+            await self._reader.poll(rota.patience())
             self._at.broadcasts.models.check_file()
-            began = time.monotonic()
-            fetches = self._take()
-            if has_input := bool(fetches):
+            began, fetches = time.monotonic(), self._take()
+            if had_input := bool(fetches):
                 await self._turn(fetches)
                 rota.note_input(began)
             if chores := rota.pick():
                 await self._turn([], chores)
                 rota.note_done()
+            if not had_input or began > self._reported_at + _REPORT_SECONDS:
+                self._report()
             self._at.health.note_progress()
             if began > tidy_at:
                 tidy_at = math.inf
                 for table in self._at.tables:
                     table.remove_unowned()
-            if has_input and (rest := began + _SPACING_SECONDS - time.monotonic()) > 0:
-                await asyncio.sleep(rest)
+            if had_input:
+                await asyncio.sleep(began + _SPACING_SECONDS - time.monotonic())
 
     def _take(self) -> list[Fetch]:
         """What other stages sent comes first, so that input is held back while they are behind."""
@@ -206,6 +207,7 @@ class Term:
         metrics.SKIPPED.inc(turn.skipped)
 
     def _report(self) -> None:
+        self._reported_at = time.monotonic()
         owed = sum(stage.has_chores(hurry=True) for stage in self._stages.values())
         self._at.health.note_ready(self._numbers, owed, self._reader.positions())
         lags: Counter[str] = Counter()

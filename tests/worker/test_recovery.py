@@ -12,7 +12,7 @@ from aislewise.streams.kafka.connection import open_admin
 from aislewise.streams.kafka.restore import why_unusable
 from aislewise.streams.kafka.tables import OFFSETS_KEY, Copy, TablePartition
 from aislewise.streams.kafka.topics import ensure_topics, partition_counts
-from tests.cluster import Cluster, wait_until
+from tests.cluster import AISLEWISE, Cluster, patched, wait_until
 
 NEWER = bytes([FORMAT_VERSION + 1])
 
@@ -141,6 +141,17 @@ def test_damage_that_shows_only_on_reading_is_mended_from_the_changelog(stopped)
     stopped.send(buyers(*range(1, 3002)))
     assert tee_buyers(stopped) == 3001
     assert worker.metric("aislewise_state_wipes_total", reason="damaged") == 1
+
+
+def test_a_copy_of_a_partition_that_is_owned_elsewhere_is_removed(stopped):
+    [worker] = stopped.workers
+    leftover = shutil.copytree(worker.state / "tables/items/0", worker.state / "tables/items/3")
+    hasty = patched("import aislewise.streams.kafka.term as t; t._KEEP_UNOWNED_SECONDS = 0")
+    worker.command[: len(AISLEWISE)] = hasty
+    worker.start()
+    wait_until(lambda: not leftover.exists(), "the removal")
+    assert tee_buyers(stopped) == 2
+    assert (worker.state / "tables/items/0").exists()
 
 
 def test_input_deleted_before_it_was_read_is_reported(stopped):

@@ -4,7 +4,6 @@ import itertools
 import json
 import socket
 import subprocess
-import sys
 
 import pytest
 from aiokafka.admin import NewPartitions
@@ -13,15 +12,10 @@ from aislewise.streams.kafka.connection import open_admin
 from aislewise.streams.kafka.health import Health, serving
 from tests.broker import free_port
 from tests.chaos.load import CODECS, events
-from tests.cluster import AISLEWISE, Cluster, WorkerProcess, wait_until
+from tests.cluster import AISLEWISE, Cluster, WorkerProcess, patched, wait_until
 from tests.comparing import batches_of, differences, results_of, run_embedded
 
 PURCHASE = {"type": "purchase", "user_id": 1, "item_id": "tee"}
-
-
-def patched(code):
-    """The command, after some code has run."""
-    return sys.executable, "-c", f"{code}\nfrom aislewise.cli.main import main; main()"
 
 
 @pytest.fixture(scope="module")

@@ -54,7 +54,7 @@ def chores_done(turn_seconds, seconds=60.0, slice_seconds=0.03):
             clock.now += turn_seconds
             rota.note_input(clock.now - turn_seconds)
         else:
-            clock.now += rota.patience(1)
+            clock.now += rota.patience()
         if picked := rota.pick():
             clock.now += slice_seconds * len(picked)
             rota.note_done()
