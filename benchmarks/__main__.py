@@ -11,7 +11,7 @@ import time
 import traceback
 from pathlib import Path
 
-from benchmarks import compare, embedded, paths, scale
+from benchmarks import compare, embedded, paths, scale, serving
 from benchmarks.engines import ENGINES
 from tests.broker import BUILD, Broker, has_java
 
@@ -25,6 +25,8 @@ PARTS = {
     "workers": scale.workers,
     "run": embedded.run,
     "paths": paths.paths,
+    "http": serving.http,
+    "flips": serving.flips,
 }
 WORKLOADS = ("skewed", "flat", "purchases")
 
