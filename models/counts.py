@@ -7,7 +7,7 @@ from typing import Final, Literal
 from aislewise.models.score import score
 from aislewise.schemas.outputs import Balance, Evidence
 from aislewise.schemas.settings.shop import ShopSettings
-from aislewise.schemas.tags import FEMALE, MALE, NEUTRAL
+from aislewise.schemas.tags import FEMALE, MALE, NEUTRAL, Tag
 
 _RARER_GENDER_EXPECTED: Final = 10
 
@@ -40,11 +40,9 @@ class CountRule:
         value = score(male, female, self._factor, self._settings.pseudo_count)
         total = male + female
         if abs(value) > self._settings.threshold:
-            tag, count, people, share = (
-                (MALE, male, "men", self._share_male)
-                if value > 0
-                else (FEMALE, female, "women", 1 - self._share_male)
-            )
+            tag: Tag = MALE if value > 0 else FEMALE
+            count, people = (male, "men") if tag == MALE else (female, "women")
+            share = self._share_male if tag == MALE else 1 - self._share_male
             if chance_of_at_least(count, total, share) > self._settings.significance:
                 return round(value, 4), None
             reason = f"{count:,} of its {total:,} {who} of known gender are {people}"

@@ -171,7 +171,8 @@ class Runner:
         for topic, outputs in effects.outputs.items():
             if topic in BROADCASTS:
                 for key, output in outputs:
-                    value = self.tables[topic].pending[key] = output and json.encode(output)
+                    value = None if output is None else json.encode(output)
+                    self.tables[topic].pending[key] = value
                     self.context.follow(topic, key, value)
             if topic != "shelf":
                 self._sink(topic, outputs)

@@ -1,12 +1,14 @@
 """The stages, and who tells whom what.
 
-input topics ─▶ intake ─▶ shoppers ─▶ items ─▶ clients
-                   │        │ ▲ │      ▲ │        ▲ │
-                   │        │ └─┘      │ │        │ │       logins, between shoppers
-                   └────────┼──────────┘ │        │ │       catalogue and overrides
-                            └────────────┼────────┘ │       users gained and lost
-                         shelf ◀─────────┘          │       to every worker's shoppers
-                                  balance ◀─────────┘       to every worker's items
+input topics ─▶ intake ─▶ shoppers    views, orders, profiles, requests
+                intake ─▶ items       catalogue entries, overrides
+              shoppers ─▶ shoppers    logins, and the history that they carry over
+              shoppers ─▶ items       summed changes to the counts
+              shoppers ─▶ clients     users gained and lost; each window's activity
+               clients ◀▶ items       surveys of the catalogue, for drift
+
+Two topics are broadcast to every worker: `shelf` from items, for its shoppers, and `balance` from
+clients, for its items.
 """
 
 from collections.abc import Callable

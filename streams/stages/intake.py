@@ -138,7 +138,7 @@ def _text(value: str | int | None) -> str:
 
 
 def _category(category: events.Category) -> str:
-    return _cached_path(tuple(category) if type(category) is list else category)
+    return _cached_path(tuple(category) if isinstance(category, list) else category)
 
 
 def _listing(event: events.Item | events.Override, micros: int) -> Listing:
