@@ -29,7 +29,7 @@ def command(
     merchant_feed: options.MerchantFeed = False,
     config: options.Config = None,
 ) -> None:
-    """Run the pipeline over files, with no broker. State lasts from run to run.
+    """Run the pipeline over files, with no broker. State and model last from run to run.
 
     A run that is interrupted or fails changes nothing, and can simply be run again.
     """

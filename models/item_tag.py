@@ -75,16 +75,20 @@ def read_card(
         )
     )
     words = keywords.read(title, description, category)
-    fitted = model.read_item(item_id, title, description, category) if model else None
     override, expires = _override(listing, now)
+    stated = [piece for piece in (override, _catalog(gender), words.audience) if piece]
+    children = words.children or is_for_children(gender, age_group)
+    worded = stated[0] if stated else words.suggestion
+    tag = worded.tag if worded and not children else NEUTRAL
+    fitted = model.read_item(item_id, title, description, category, tag) if model else None
     hints = [hint for hint in (words.suggestion, fitted and fitted.learned) if hint]
     if words.contradicted or len({hint.tag for hint in hints}) > 1:
         hints = []
     return Card(
-        stated=[piece for piece in (override, _catalog(gender), words.audience) if piece],
+        stated=stated,
         guessed=[fitted.inferred, *hints] if fitted and fitted.inferred else hints,
         title=title or None,
-        children=words.children or is_for_children(gender, age_group),
+        children=children,
         variant_ids=(listing.variant_ids and listing.variant_ids[1]) or None,
         product_id=product_id if product_id not in ("", item_id) else None,
         category=category,

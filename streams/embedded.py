@@ -8,7 +8,7 @@ from typing import Any, Final, Self
 
 from msgspec import Struct, json
 
-from aislewise.models.model import ShopModel
+from aislewise.models.model import ShopModel, decode_models, encode_models
 from aislewise.schemas.batch import Batch
 from aislewise.schemas.settings import Settings
 from aislewise.schemas.times import now
@@ -31,6 +31,7 @@ _PREFIXES: Final = {
     "clients": b"c",
     "shelf": b"h",
     "balance": b"b",
+    "models": b"m",
 }
 _PENDING_KEYS: Final = 400_000
 # Catching up before each request would rescore every item each time. It is paid for from a
@@ -43,8 +44,9 @@ _COST_OF_CATCHING_UP: Final = 100
 class Runner:
     """Without a state folder, everything stays in memory.
 
-    `sink` gets each step's outputs, a topic at a time. With `draft`, the folder changes only if
-    the `with` block ends without an error; otherwise `settle` stores everything so far.
+    The folder keeps each client's last model, since its tags rest on it. `sink` gets each step's
+    outputs, a topic at a time. With `draft`, the folder changes only if the `with` block ends
+    without an error; otherwise `settle` stores everything so far.
     """
 
     def __init__(
@@ -58,7 +60,6 @@ class Runner:
         read_only: bool = False,
     ) -> None:
         self.context = Context(settings, 1, clock, restate_sessions=True)
-        self.context.set_models(models or {})
         self._sink = sink
         self._open = ExitStack()
         self._store: MemoryStore | RocksStore = MemoryStore()
@@ -66,6 +67,14 @@ class Runner:
             opening = read_only_state(state) if read_only else embedded_state(state, draft)
             self._store = self._open.enter_context(opening)
         self.tables = {name: Table(self._store, prefix) for name, prefix in _PREFIXES.items()}
+        for _, stored in entries_of(self.tables["models"]):
+            self.context.set_models(decode_models(stored))
+        for client_id, model in (models or {}).items():
+            self.context.set_models({client_id: model})
+            if state and not read_only:
+                self.tables["models"].pending[client_id.encode()] = encode_models(
+                    {client_id: model}
+                )
         for topic in BROADCASTS:
             for key, value in entries_of(self.tables[topic]):
                 self.context.follow(topic, key, value)

@@ -4,6 +4,7 @@ import subprocess
 import pytest
 
 from aislewise.cli.simulation.shop import Recipe, SimulatedShop
+from aislewise.models.model import ShopModel
 from aislewise.schemas.outputs import OUTPUT_TOPICS
 from aislewise.streams import out_files
 from aislewise.streams.out_files import OutFiles
@@ -129,3 +130,9 @@ def test_last_revisions_are_kept_on_disk_once_they_are_many(tmp_path, monkeypatc
         for revision in range(20):
             files.write("session-tags", b"%d" % (revision % 5), b"%d" % revision)
     assert (tmp_path / "session-tags.jsonl").read_text().split() == ["15", "16", "17", "18", "19"]
+
+
+def test_the_state_keeps_its_model_for_runs_that_name_none(tmp_path):
+    model = ShopModel()
+    EmbeddedShop(tmp_path, {"default": model}).send(user("u")).runner.close()
+    assert EmbeddedShop(tmp_path).runner.context.shop("default").model.digest == model.digest
