@@ -86,7 +86,7 @@ def _published(broker: str, client_id: str, settings: Settings) -> list[ItemTag]
 def _render(tag: ItemTag) -> Iterator[RenderableType]:
     buyers, viewers = tag.male_buyers + tag.female_buyers, tag.male_viewers + tag.female_viewers
     name = plain(f"{tag.item_id} {tag.title or ''}".strip(), "bold")
-    yield Text.assemble("\n", name, (f" ({buyers:,} buyers, {viewers:,} viewers)", "dim"))
+    yield Text.assemble("\n", name, (f" (buyers {buyers:,}, viewers {viewers:,})", "dim"))
     rows = table("", "", "", "")
     rows.show_header = False
     for rank, piece in enumerate(

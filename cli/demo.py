@@ -17,13 +17,15 @@ from aislewise.web.board import Board
 from aislewise.web.from_runner import RunnerSource, batch_of, sink_to
 
 _DAYS: Final = 7
+# A client of its own, so that made-up customers never count towards a real shop's tags.
+_CLIENT_IN_KAFKA: Final = "simulated"
 
 Seed = Annotated[int, Option("--seed", help="Another seed gives another shop.")]
 Dashboard = Annotated[
     bool | None,
     Option("--dashboard/--no-dashboard", help="Go on live. By default, only in a terminal."),
 ]
-# No variable sets this: made-up customers must never reach a real cluster by accident.
+# No variable sets this, so that a plain `demo` never writes anywhere.
 IntoKafka = Annotated[
     str | None, Option("--broker", help="Stream the shop into Kafka at HOST:PORT instead.")
 ]
@@ -39,13 +41,14 @@ def command(
 
     In a terminal the shop then goes on, with its dashboard, until Ctrl-C. It writes no files.
     """
-    settings, shop = load_settings(config), SimulatedShop(Recipe(seed=seed))
+    settings = load_settings(config)
     if broker:
         from aislewise.cli.simulation.into_kafka import stream_into_kafka
 
-        stream_into_kafka(shop, broker, settings)
+        stream_into_kafka(SimulatedShop(Recipe(seed, _CLIENT_IN_KAFKA)), broker, settings)
     else:
-        _run_here(shop, settings, sys.stdout.isatty() if dashboard is None else dashboard)
+        goes_on = sys.stdout.isatty() if dashboard is None else dashboard
+        _run_here(SimulatedShop(Recipe(seed)), settings, goes_on)
 
 
 def _run_here(shop: SimulatedShop, settings: Settings, goes_on: bool) -> None:

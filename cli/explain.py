@@ -1,5 +1,6 @@
 """`aislewise explain`: why an item or a visitor has its tag."""
 
+import re
 from collections.abc import Iterator
 from enum import StrEnum
 from typing import Annotated, Final
@@ -25,6 +26,7 @@ from aislewise.schemas.tags import DEFAULT_CLIENT
 from aislewise.streams.stages.items import LISTING, decode_item, decode_listing
 from aislewise.streams.stages.shopper import decode_shopper, preference_of, user_tag
 
+_NOT_IN_IDS: Final = re.compile("[\x00-\x1f\ud800-\udfff]")
 _KINDS: Final = {"item": ITEM, "user": USER, "anonymous": ANONYMOUS}
 
 
@@ -43,7 +45,7 @@ class Explanation(Struct):
 def command(
     context: Context,
     kind: Annotated[Kind, Argument(help="What the id is of.")],
-    id: Annotated[str, Argument(help="An item_id, a user_id or an anonymous_id.")],
+    id: Annotated[str, Argument(help="Its id.")],
     state: RunState = None,
     broker: options.Broker = options.DEFAULT_BROKER,
     client: options.Client = DEFAULT_CLIENT,
@@ -53,8 +55,10 @@ def command(
 ) -> None:
     """Show each piece of evidence for a tag, in order of rank, and which one decided.
 
-    Give it the --config and the --model that the stream ran with. It changes nothing.
+    Give it the --config that the stream ran with. It changes nothing.
     """
+    if _NOT_IN_IDS.search(id + client):
+        raise AislewiseError("An id is UTF-8 text with no control characters.")
     settings, models = load_settings(config), load_models(model) if model else {}
     folder = chosen_state(context, state)
     with (

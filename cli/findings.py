@@ -98,7 +98,7 @@ def _too_little(shop: Shop, male: int, female: int, who: Literal["buyers", "view
     if not (male or female):
         return f"It has no {who} of known gender."
     score, threshold = shop.rule.judge(male, female, who)[0], shop.settings.threshold
-    counts = f"With {male:,} men and {female:,} women it scores {score:+.2f}"
+    counts = f"With {male:,} male and {female:,} female {who} it scores {score:+.2f}"
     if abs(score) > threshold:
         mix = f"{shop.balance.male_users:,} men and {shop.balance.female_users:,} women"
         return f"{counts}, past ±{threshold:g}, but that could be chance in a shop of {mix}."

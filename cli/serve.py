@@ -42,7 +42,7 @@ def command(
 ) -> None:
     """Serve the HTTP API and the dashboard until SIGTERM, from Kafka or from a state folder.
 
-    With --state it holds the folder as `run` would, so give it the same --config and --model.
+    Give it the --config that the stream runs with. --model is for --state, as it is for `run`.
     """
     settings = load_settings(config)
     check_exposure(host, settings.serve)

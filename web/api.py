@@ -105,7 +105,7 @@ class Api:
         """Read the latest drift reports."""
         windows = self._board.client(asked.client_id).windows[-asked.limit :]
         items = self._tags.items(asked.client_id)
-        movers = (items.get(item_id) for window in windows for item_id in window.movers)
+        movers = (items.get(move.item_id) for window in windows for move in window.moves)
         return messages.DriftHistory(windows, {t.item_id: t.title for t in movers if t and t.title})
 
     @_operation("GET", "/v1/overview")

@@ -106,7 +106,7 @@ class ItemList(Struct):
 
 
 class DriftHistory(Struct):
-    """The latest windows, oldest first, and the titles of their movers by item id."""
+    """The latest windows, oldest first, and the titles of the items in their `moves`."""
 
     windows: list[Drift]
     titles: dict[str, str]

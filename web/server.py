@@ -9,7 +9,6 @@ from contextlib import asynccontextmanager
 from typing import Final
 
 from aiohttp import web
-from yarl import URL
 
 from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.settings.serve import ServeSettings
@@ -72,7 +71,8 @@ async def listening(source: Source, host: str, port: int) -> AsyncIterator[str]:
                 f"Can't listen on {host}:{port}: {error.strerror}. Try another --host or --port."
             ) from None
         address, bound = runner.addresses[0][:2]
-        yield str(URL.build(scheme="https" if tls else "http", host=address, port=bound))
+        name = f"[{address}]" if ":" in address else address
+        yield f"{'https' if tls else 'http'}://{name}:{bound}"
     finally:
         await runner.cleanup()
 

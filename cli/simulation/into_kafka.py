@@ -19,13 +19,13 @@ _STEADY_DAYS: Final = 10
 
 
 def stream_into_kafka(shop: SimulatedShop, broker: str, settings: Settings) -> None:
+    client_id = shop.recipe.client_id
+
     async def stream() -> None:
-        start = await _start(shop.recipe.client_id, broker, settings)
+        start = await _start(client_id, broker, settings)
         async with Sender(broker, settings) as sender:
             await sender.send_events(shop.opening(start))
-            print(
-                f"Streaming a simulated shop into Kafka at {broker}. Ctrl-C stops it.", flush=True
-            )
+            print(f"Streaming the client {client_id!r} into Kafka at {broker}.", flush=True)
             async for events in play(shop, start, _STEADY_DAYS):
                 await sender.send_events(events)
 

@@ -95,8 +95,9 @@ def test_serve_explain_and_the_demo_on_kafka(kafka_broker, tmp_path):
         def traffic():
             return server.get("/v1/overview").body["traffic"]
 
-        def wait_for_tag(item_id, tag):
-            wait_until(lambda: server.get("/v1/item", item_id=item_id).body.get("tag") == tag, tag)
+        def wait_for_tag(item_id, tag, **client):
+            query = {"item_id": item_id, **client}
+            wait_until(lambda: server.get("/v1/item", **query).body.get("tag") == tag, tag)
 
         cluster.send(small_shop())
         wait_until(lambda: [each["lag"] for each in traffic()[-1:]] == [len(small_shop())], "lag")
@@ -131,7 +132,7 @@ def test_serve_explain_and_the_demo_on_kafka(kafka_broker, tmp_path):
             [*AISLEWISE, "demo", "--broker", cluster.broker], env=cluster.environ
         )
         try:
-            wait_for_tag("tee-2", "male")
+            wait_for_tag("tee-2", "male", client_id="simulated")
         finally:
             shop.terminate()
         assert shop.wait() == 0

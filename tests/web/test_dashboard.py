@@ -144,7 +144,9 @@ def test_a_token_is_asked_for_and_a_reader_cannot_override(page):
         page.keyboard.press("Enter")
         expect(page.get_by_role("button", name="Save")).to_be_disabled()
 
-        page.goto(f"{server.url}/?client=other#token={tokens.change_token}")
+        page.goto(f"{server.url}/#token={tokens.change_token}")
+        expect(page.get_by_role("button", name="Save")).to_be_enabled()
+        page.get_by_label("Client").select_option("other")
         expect(page.get_by_role("button", name="Override secret")).to_be_visible()
         assert page.url == f"{server.url}/?client=other"
     expect(page.locator("#connection")).to_contain_text("Not connected")

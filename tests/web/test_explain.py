@@ -150,5 +150,7 @@ def test_clients_are_apart(state):
     assert explained(state, "item", "secret", "--client", "other")["client_id"] == "other"
     with pytest.raises(AislewiseError, match="has no item with the id 'secret'"):
         explained(state, "item", "secret")
+    with pytest.raises(AislewiseError, match="no control characters"):
+        explained(state, "item", "coat\x1flisting")
     with pytest.raises(AislewiseError, match="has no items"):
         run(conflicts, "--state", state, "--client", "typo")

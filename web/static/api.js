@@ -12,6 +12,7 @@ export const session = {
   mayChange: false,
 };
 
+export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 export const hasToken = () => Boolean(sessionStorage.getItem("token"));
 export const setToken = (token) => sessionStorage.setItem("token", token.trim());
 

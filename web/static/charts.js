@@ -4,8 +4,11 @@ import { count, fill, html, signed, svg, windowName } from "./dom.js";
 
 const LEFT = 34;
 
+// A hidden page has no width.
+const widthOf = (place) => Math.max(place.clientWidth, 100);
+
 function draw(place, height, label, parts) {
-  const size = { width: place.clientWidth, height };
+  const size = { width: widthOf(place), height };
   fill(place, svg("svg", { ...size, role: "img", "aria-label": label }, ...parts));
 }
 
@@ -36,7 +39,7 @@ const gridLines = (top, y, width, format) =>
   ]);
 
 export function sparkline(place, values, label, band = null) {
-  const width = place.clientWidth;
+  const width = widthOf(place);
   const top = Math.max(...values, band ? band[1] * 1.2 : 1);
   const x = scale(0, Math.max(values.length - 1, 1), 1, width - 1);
   const y = scale(0, top, 36, 3);
@@ -49,7 +52,7 @@ export function sparkline(place, values, label, band = null) {
 
 export function histogram(place, counts, reference, threshold) {
   if (!counts.some(Boolean)) return fill(place, html("p", "empty", "No drift report has scores yet."));
-  const width = place.clientWidth;
+  const width = widthOf(place);
   const top = roundUp(Math.max(2, ...counts, ...(reference ?? [])));
   const x = scale(-1, 1, LEFT, width);
   const y = scale(0, top, 200, 24);
@@ -83,7 +86,7 @@ export function histogram(place, counts, reference, threshold) {
 // One bar for each window. `least` keeps mere noise from filling the chart.
 export function overTime(place, windows, { measure, least, format, name, isLower }) {
   if (!windows.length) return fill(place, !isLower && html("p", "empty", "No drift report yet."));
-  const width = place.clientWidth;
+  const width = widthOf(place);
   const values = windows.map((window) => window[measure] ?? 0);
   const top = roundUp(Math.max(least, ...values));
   const slot = (width - LEFT) / Math.max(windows.length, 10);

@@ -1,17 +1,16 @@
 // The live loop. The server holds each request until something changes, for a second at most.
 
-import { Refused, get, hasToken, listClients, session, setToken } from "./api.js";
+import { Refused, get, hasToken, listClients, session, setToken, sleep } from "./api.js";
 import { byId, count, fill } from "./dom.js";
 import { prepareForms } from "./forms.js";
 import { conflicts, found } from "./items.js";
 import { showMonitor } from "./monitor.js";
 
-const PAUSE_MS = 150;
+const PAUSE_MS = 100;
 const CLIENTS_EVERY_MS = 5000;
 const STALE_SECONDS = 10;
 const WINDOWS = 30;
 
-const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const next = (target, type) => new Promise((resolve) => target.addEventListener(type, resolve, { once: true }));
 
 function showConnection(words) {
@@ -49,9 +48,7 @@ async function follow() {
     showMonitor(overview, drift);
     const behind = overview.staleness_seconds;
     showConnection(behind > STALE_SECONDS ? `${count(behind)} s behind Kafka` : "Live");
-    if (overview.version !== last?.version) {
-      await Promise.all([found.refresh(), conflicts.refresh()]);
-    }
+    if (overview.version !== last?.version) for (const list of [found, conflicts]) list.refresh();
     if (!last) await prepareForms(overview);
     last = overview;
     await sleep(PAUSE_MS);
@@ -78,11 +75,17 @@ byId("client").addEventListener("change", ({ target }) => {
 });
 
 // A fragment is never sent to a server. It leaves the address bar at once.
-const linked = location.hash.match(/^#token=([!-~]+)$/);
-if (linked) {
-  setToken(linked[1]);
-  history.replaceState(null, "", location.pathname + location.search);
+function takeLinkedToken() {
+  const linked = location.hash.match(/^#token=([!-~]+)$/);
+  if (linked) {
+    setToken(linked[1]);
+    history.replaceState(null, "", location.pathname + location.search);
+  }
+  return linked;
 }
+
+takeLinkedToken();
+addEventListener("hashchange", () => takeLinkedToken() && location.reload());
 
 for (;;) {
   try {

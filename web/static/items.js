@@ -1,44 +1,56 @@
 // The search results and the conflicts: live lists that hold still under the pointer or the focus.
 
-import { get, session } from "./api.js";
+import { get, session, sleep } from "./api.js";
 import { byId, count, counted, fill, html, itemHeading, signed, tagPill } from "./dom.js";
 import { beginOverride } from "./forms.js";
 
 const MOST = 200;
+const LONGEST_REST_MS = 400;
 
 class ItemList {
   #rows = new Map();
   #asked = 0;
-  #shown = 0;
+  #isBusy = false;
+  #isOwed = false;
 
   // `name` is both the list's id and the API's path.
   constructor(name, firstLimit, whenEmpty) {
     Object.assign(this, { name, firstLimit, whenEmpty, limit: firstLimit, query: {} });
     byId(`${name}-more`).addEventListener("click", () => {
       this.limit = Math.min(MOST, this.limit * 4);
-      this.#refreshNow();
+      this.#load();
     });
   }
 
   search(query) {
     Object.assign(this, { query, limit: this.firstLimit });
     this.#rows.clear();
-    this.#refreshNow();
+    this.#load();
   }
 
-  // The live loop reports a server that is away, and refreshes once it is back.
-  #refreshNow() {
-    this.refresh().catch(() => {});
-  }
-
+  // A large catalogue costs the server more to search, so it is asked less often.
   async refresh() {
-    const [turn, query] = [++this.#asked, this.query];
-    const { total, items } = await get(this.name, { ...query, limit: this.limit });
-    if (turn < this.#shown || query !== this.query) return;
-    this.#shown = turn;
+    this.#isOwed = true;
+    if (this.#isBusy) return;
+    this.#isBusy = true;
+    while (this.#isOwed) {
+      this.#isOwed = false;
+      const began = performance.now();
+      await this.#load();
+      await sleep(Math.min(LONGEST_REST_MS, 8 * (performance.now() - began)));
+    }
+    this.#isBusy = false;
+  }
+
+  async #load() {
+    const turn = ++this.#asked;
+    // The live loop reports a server that is away, and refreshes once it is back.
+    const answer = await get(this.name, { ...this.query, limit: this.limit }).catch(() => null);
+    if (!answer || turn !== this.#asked) return;
+    const { total, items } = answer;
     this.#show(items);
     const some = items.length < total ? `The ${count(items.length)} busiest of ` : "";
-    fill(byId(`${this.name}-note`), total ? some + counted(total, "item") : this.whenEmpty(query));
+    fill(byId(`${this.name}-note`), total ? some + counted(total, "item") : this.whenEmpty(this.query));
     byId(`${this.name}-more`).hidden = items.length >= Math.min(total, MOST);
   }
 

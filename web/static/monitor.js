@@ -99,7 +99,7 @@ function showMovers({ windows, titles }) {
   const window = windows.find((each) => each.window_start === choice.value) ?? alerted ?? windows.at(-1);
   const moves = window?.moves ?? [];
   const summary = () =>
-    `${windowName(window)}: ${count(moves.length)} named of ${count(window.items_compared)} compared, ${counted(window.tag_flips, "tag flip")}`;
+    `${windowName(window)}: ${count(window.movers.length)} named of ${count(window.items_compared)} compared, ${counted(window.tag_flips, "tag flip")}`;
   fill(byId("movers-note"), window ? summary() : "No drift report yet.");
   const titleOf = (id) => (Object.hasOwn(titles, id) ? titles[id] : null);
   fill(byId("movers"), ...moves.map((move) => moverRow(move, titleOf(move.item_id))));
