@@ -10,7 +10,7 @@ from urllib.parse import quote
 import msgspec
 
 from aislewise.schemas.outputs import ItemTag
-from aislewise.schemas.tags import DEFAULT_CLIENT, NEUTRAL
+from aislewise.schemas.tags import DEFAULT_CLIENT, FIRM_SOURCES, NEUTRAL
 
 # A spreadsheet takes a cell that starts with one of these for a formula.
 _FORMULA_STARTS: Final = tuple("=+-@＝＋－＠")
@@ -56,7 +56,7 @@ def _genders(item_tags_path: Path) -> dict[str, dict[str, str]]:
         client, own = tag.client_id, genders[tag.client_id]
         if tag.source != "none":
             own[tag.item_id] = "unisex" if tag.tag == NEUTRAL else tag.tag
-        if tag.source in ("override", "catalog"):
+        if tag.source in FIRM_SOURCES:
             stated.add((client, tag.item_id))
         variants += [(client, variant, tag.item_id) for variant in tag.variant_ids or ()]
         if tag.product_id:

@@ -15,6 +15,7 @@ _ANSWERS: Final = {
     **dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "denied"), False),
 }
 _ROUNDED: Final = re.compile(r"\d([.,]\d+)?[Ee]\+\d\d")
+_GROUPED: Final = re.compile(r"[1-9]\d{0,2}([,\xa0\u202f]\d{3})+")
 _MARKUP: Final = re.compile(r"</?[A-Za-z!][^<>]*>")
 _AUDIENCE: Final = re.compile(
     r"(?i)(gender[:_ -]+)?((wo)?m[ae]n|(fe)?male|ladie|unisex|kid|boy|girl|baby|children)['’]?s?"
@@ -31,9 +32,20 @@ def read_id(value: Any) -> Any:
         return value
     if _ROUNDED.fullmatch(value):
         raise Unreadable(f"A spreadsheet has rounded the id {value!r}. Export the column as text.")
+    if _GROUPED.fullmatch(value):
+        raise Unreadable(f"The id {value[:40]!r} has thousands separators. Export it as text.")
     if value.startswith('="') and value.endswith('"'):
         return value[2:-1]
     return value[1:] if value.startswith("'") and value[1:2].isdigit() else value
+
+
+def value_name(value: Any) -> str:
+    """The form in which a value is looked up among those that a mapping renames.
+
+    >>> value_name(" Paid"), value_name(2.0), value_name(True)
+    ('paid', '2', 'true')
+    """
+    return str(value).strip().casefold().removesuffix(".0")
 
 
 def read_ids(value: Any) -> Any:

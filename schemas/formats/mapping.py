@@ -9,6 +9,7 @@ import msgspec
 from aislewise.schemas.decoding import decode_event
 from aislewise.schemas.errors import Unreadable
 from aislewise.schemas.events import INPUT_TOPICS
+from aislewise.schemas.formats.cells import value_name
 from aislewise.schemas.formats.columns import KINDS, find_columns, find_kind
 from aislewise.schemas.formats.commerce import Finding, added_up, each
 from aislewise.schemas.formats.rows import RowReader, mapped_columns
@@ -83,7 +84,7 @@ class ObjectReader:
         except Unreadable:
             return False
         return not any(
-            str(document.get(field)).casefold() in map(str.casefold, names)
+            value_name(document.get(field)) in map(value_name, names)
             for field, names in self._mapping.values.items()
         )
 

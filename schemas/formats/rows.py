@@ -76,7 +76,7 @@ class RowReader:
             "expires": partial(read_expiry, order=order),
         }
         renames = {
-            str(field): {old.casefold(): new for old, new in names.items()}
+            str(field): {cells.value_name(old): new for old, new in names.items()}
             for field, names in mapping.values.items()
         }
         self._type_column, self._type_names = self._columns.get("type"), renames.get("type", {})
@@ -90,7 +90,7 @@ class RowReader:
     def read(self, row: Mapping[str, Any]) -> list[Finding]:
         type = self._type
         if self._type_column and (name := row[self._type_column]) not in ("", None):
-            name = str(self._type_names.get(str(name).casefold(), name))
+            name = str(self._type_names.get(cells.value_name(name), name))
             if not (type := EVENT_NAMES.get(plain(name))):
                 return [name or "mapped to nothing"]
         if type is None:
@@ -118,7 +118,7 @@ class RowReader:
         for field, column, empty, renames, read in self._plan:
             value = row[column]
             if renames:
-                value = renames.get(str(value).casefold(), value)
+                value = renames.get(cells.value_name(value), value)
             if not (isinstance(value, str) and value in empty):
                 fields[field] = read(value) if read else value
         for columns, is_dotted in self._categories:

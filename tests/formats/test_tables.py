@@ -83,6 +83,10 @@ def test_a_faulty_row_is_kept_with_its_column_names(tmp_path):
     assert json.loads(fault.record) == {"user_id": "1", "sku": "2.05301E+18", "qty": "1"}
 
 
+def test_an_id_formatted_as_a_number_is_not_taken_for_another(tmp_path):
+    assert "thousands" in read(tmp_path, 'user_id,gender\n"1,076,270",F').faults[0].reason
+
+
 def test_ids_lose_their_point_only_if_the_whole_column_has_it(tmp_path):
     found = read(tmp_path, "user_id,sku,qty\n17.0,1.0,1\n18.0,1.10,1\n")
     assert [(e["user_id"], e["item_id"]) for e in found.events] == [("17", "1.0"), ("18", "1.10")]
