@@ -42,7 +42,7 @@ class Sheet(NamedTuple):
     buyers: Counts
 
 
-def sheet_of(items: list[int], men: list[int], women: list[int]) -> Sheet:
+def sheet_of(items: Sequence[int], men: Sequence[int], women: Sequence[int]) -> Sheet:
     distinct, rows = np.unique(np.array(items, np.intp), return_inverse=True)
     sums = [np.bincount(rows, np.array(changes, float), len(distinct)) for changes in (men, women)]
     return Sheet(distinct, np.stack(sums, axis=1).astype(np.int32))

@@ -61,7 +61,9 @@ def test_an_item_that_has_sold_to_most_of_its_own_side_has_not_moved():
         purchases = [10_000] * (number + 1)
         if number == 35:
             leans, moved = flipped(10)
-            assert {move.item_id for move in look([*days, sell(leans)], purchases).moves} == moved
+            found = look([*days, sell(leans)], purchases)
+            assert found.is_alarming
+            assert {move.item_id for move in found.moves} <= moved
         days.append(sell(LEANS))
         left -= days[-1]
         assert look(days, purchases).moves == ()

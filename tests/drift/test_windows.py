@@ -132,9 +132,11 @@ def test_a_slow_streams_pages_are_gathered_and_lose_nothing():
     shop = EmbeddedShop().send(people(60, 60))
     for number in range(60):
         shop.send(on(1, purchase(f"f{number}", "tee")))
-    assert drift_keys(shop) < 25
+    assert drift_keys(shop) < 8
+    # Only if all 60 are wound back is the tie alone on the day before.
     shop.send(on(0, bought_by("tie", men=2)))
-    assert sum(shop.all("drift")[-1]["histogram"]) == 1
+    assert (day := shop.all("drift")[-1])["window_start"].startswith("2026-01-01")
+    assert sum(day["histogram"]) == 1
 
 
 def test_the_longest_ids_fit_kafkas_messages():

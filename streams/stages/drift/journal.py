@@ -1,6 +1,7 @@
 """The changes to buyer counts in one item partition, by client and window.
 
-They are stored as they came, in pages, which costs the stream one encoding and no reading.
+They are stored as they came, in pages, which costs the stream one encoding and no reading. A
+survey adds them up, so a window comes to hold about one row for each item.
 """
 
 from collections import defaultdict
@@ -46,18 +47,21 @@ class Journal:
         for (client, window), own in rows.items():
             self._write(client, window, own, effects)
 
-    def read(self, client: bytes, window: int, effects: Effects) -> list[Row]:
-        """All of a window's rows. On the way, a slow stream's many small pages become few."""
-        rows: list[Row] = []
-        small: dict[bytes, list[Row]] = {}
-        for key, value in self._pages(client, window):
-            rows += (page := _decode(value))
-            if len(page) < _ROWS // 8:
-                small[key] = page
-        if len(small) > _PAGES_AT_ONCE:
-            effects.changes.update(dict.fromkeys(small))
-            self._write(client, window, [row for page in small.values() for row in page], effects)
-        return rows
+    def pages(self, client: bytes, window: int) -> Iterator[tuple[bytes, list[Row]]]:
+        """Each with its key."""
+        return ((key, _decode(value)) for key, value in self._pages(client, window))
+
+    def replace(
+        self,
+        client: bytes,
+        window: int,
+        keys: list[bytes],
+        sums: Sequence[object],
+        effects: Effects,
+    ) -> None:
+        """Put rows that add up to the same in the place of some pages."""
+        effects.changes.update(dict.fromkeys(keys))
+        self._write(client, window, sums, effects)
 
     def drop(self, client: bytes, window: int, effects: Effects) -> None:
         effects.changes.update((key, None) for key, _ in self._pages(client, window))

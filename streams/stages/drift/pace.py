@@ -16,28 +16,31 @@ _OWN_COST: Final = -1
 class Pace:
     def __init__(self) -> None:
         self.has_news = True
+        # Whether the last look was one that waits for nothing, and no input has come since.
+        self.is_settled = False
         # CPU seconds of the last round, by item partition.
         self.costs: dict[int, float] = {}
         self.last_input = self.last_look = time.monotonic()
-        self._refresh = _SHORTEST_PAUSE
+        self._window_seconds = 0.0
 
     def note_input(self) -> None:
-        self.has_news, self.last_input = True, time.monotonic()
+        self.has_news, self.is_settled, self.last_input = True, False, time.monotonic()
 
     def is_due(self, hurry: bool) -> bool:
         if hurry and self.has_news:
             return True
         now = time.monotonic()
         waited = now - self.last_look
-        if waited < (_SHORTEST_PAUSE if self.has_news else self._refresh):
+        if waited < max(_SHORTEST_PAUSE, 0 if self.has_news else REFRESH * self._window_seconds):
             return False
-        is_idle = now - self.last_input > _IDLE_SECONDS
-        pause = _PAUSE_WHEN_IDLE if is_idle else _PAUSE_WHEN_BUSY
+        # However busy, a window shouldn't pass without a report.
+        is_pressing = now - self.last_input > _IDLE_SECONDS or waited > self._window_seconds / 2
+        pause = _PAUSE_WHEN_IDLE if is_pressing else _PAUSE_WHEN_BUSY
         return waited >= pause * sum(self.costs.values())
 
-    def note_look(self, window_millis: int) -> None:
+    def note_look(self, window_millis: int, settling: bool) -> None:
         self.has_news, self.last_look = False, time.monotonic()
-        self._refresh = max(_SHORTEST_PAUSE, REFRESH * window_millis / 1000)
+        self._window_seconds, self.is_settled = window_millis / 1000, settling
         self.costs = {}
 
     def spend(self, seconds: float) -> None:

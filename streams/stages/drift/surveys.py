@@ -1,8 +1,9 @@
 """An item partition's answers to the client stage's questions about windows."""
 
 import time
+from array import array
 from collections import defaultdict
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from itertools import count, islice
 from typing import Final
 
@@ -27,6 +28,8 @@ SLICE_SECONDS: Final = 0.02
 # How many of a client's items are compared with their past: those with the most buyers.
 _COMPARED: Final = 2_400
 _ID_BYTES: Final = 600_000
+# A window's pages are added up once they hold twice the rows needed, or this many pages too many.
+_SPARE_PAGES: Final = 16
 
 _decode_ask: Final = msgpack.Decoder(SurveyAsked).decode
 _decode_standing: Final = msgpack.Decoder(Standing).decode
@@ -78,7 +81,7 @@ class Surveys:
             del self._under_way[client], self._cost[client]
         return effects
 
-    def _survey(self, ask: SurveyAsked) -> Iterator[Surveyed | None]:
+    def _survey(self, ask: SurveyAsked) -> Generator[Surveyed | None, None, None]:
         """It yields None wherever it can pause."""
         shop = self._context.shop(ask.key.decode())
         products = yield from self._read_products(shop)
@@ -87,11 +90,7 @@ class Surveys:
         numbers = defaultdict(count(len(products)).__next__, zip(products, count()))
         sheets: list[Sheet] = []
         for window in ask.windows:
-            yield None
-            rows = self._journal.read(ask.key, window, self._effects)
-            changes = [row.change for row in rows]
-            men, women = [change.men for change in changes], [change.women for change in changes]
-            sheets.append(sheet_of([numbers[row.item_id] for row in rows], men, women))
+            sheets.append((yield from self._read_sheet(ask.key, window, numbers)))
         item_ids, wanted = list(numbers), set(ask.wanted)
         stock = Stocktake(standings, len(item_ids), sheets, shop.rule)
         most = max(100, _COMPARED // self._context.partitions)
@@ -104,6 +103,25 @@ class Surveys:
                 counts = buyers[: len(ids)].astype(np.dtype("<i4")).tobytes()
                 tags = stock.histogram(), len(standings), stock.decided(), flips
                 yield Surveyed(ask.key, window, self._partition, *tags, ids, counts, 0.0)
+
+    def _read_sheet(
+        self, client: bytes, window: int, numbers: defaultdict[str, int]
+    ) -> Generator[None, None, Sheet]:
+        keys, items, men, women = [], array("i"), array("i"), array("i")
+        for key, rows in self._journal.pages(client, window):
+            keys.append(key)
+            items.fromlist([numbers[row.item_id] for row in rows])
+            men.fromlist([row.change.men for row in rows])
+            women.fromlist([row.change.women for row in rows])
+            yield None
+        sheet = sheet_of(items, men, women)
+        needed = len(sheet.items)
+        if len(items) > 2 * needed or len(keys) > _SPARE_PAGES + needed // 100:
+            item_ids = list(numbers)
+            pairs = zip(sheet.items.tolist(), sheet.buyers.tolist(), strict=True)
+            sums = [(item_ids[number], buyers) for number, buyers in pairs if any(buyers)]
+            self._journal.replace(client, window, keys, sums, self._effects)
+        return sheet
 
     def _read_products(self, shop: Shop) -> Generator[None, None, dict[str, Standing]]:
         prefix, products = shop.key_prefix[ITEM], {}

@@ -71,7 +71,7 @@ class Watch:
             if calendar.round.awaited:
                 is_due = self._is_answered(calendar, next(iter(calendar.round.awaited)))
             elif self._context.settling:
-                is_due = calendar.pace.has_news or bool(calendar.owed(self._context.clock(), True))
+                is_due = calendar.pace.has_news or not calendar.pace.is_settled
             else:
                 is_due = calendar.pace.is_due(hurry)
             if is_due:
@@ -82,9 +82,9 @@ class Watch:
         return len(calendar.answered.get(start, ())) == self._context.partitions
 
     def _ask(self, client: bytes, calendar: Calendar, effects: Effects) -> None:
-        now = self._context.clock()
-        owed = calendar.owed(now, self._context.settling)
-        calendar.pace.note_look(self._context.shop(client.decode()).window_millis)
+        now, settling = self._context.clock(), self._context.settling
+        owed = calendar.owed(now, settling)
+        calendar.pace.note_look(self._context.shop(client.decode()).window_millis, settling)
         if not owed:
             self._drop_surplus(client, calendar, effects)
             return
