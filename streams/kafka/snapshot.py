@@ -21,10 +21,9 @@ from aislewise.streams.buffered import MemoryStore
 from aislewise.streams.context import Context
 from aislewise.streams.embedded import Runner
 from aislewise.streams.history import feed
-from aislewise.streams.kafka.connection import open_admin
 from aislewise.streams.kafka.follower import read_to_end
 from aislewise.streams.kafka.tables import OFFSETS_KEY
-from aislewise.streams.kafka.topics import Topics, partition_counts
+from aislewise.streams.kafka.topics import Topics, existing_topics
 from aislewise.streams.stage import Store, entries_of
 from aislewise.streams.stages.items import LISTING
 from aislewise.streams.stages.shopper import decode_shopper
@@ -39,7 +38,7 @@ def workers_state(broker: str, runner: Runner) -> Iterator[None]:
     whatever was on its way between stages, and owe nothing to the workers' present model.
     """
     settings = runner.context.settings
-    counts = asyncio.run(_partition_counts(broker, settings))
+    counts = asyncio.run(existing_topics(broker, settings))
     changelogs = Topics(settings).changelogs
     shoppers, items = (
         _read_changelog(broker, settings, changelogs[stage], counts.get(changelogs[stage], 0))
@@ -51,11 +50,6 @@ def workers_state(broker: str, runner: Runner) -> Iterator[None]:
     yield
     runner.settle()
     feed(runner, list(_erasures(shoppers, runner)))
-
-
-async def _partition_counts(broker: str, settings: Settings) -> dict[str, int]:
-    async with open_admin(broker, settings) as admin:
-        return await partition_counts(admin)
 
 
 def _read_changelog(broker: str, settings: Settings, topic: str, partitions: int) -> list[Store]:

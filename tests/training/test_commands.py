@@ -9,6 +9,9 @@ from aislewise.cli.main import main
 from aislewise.models.evaluation.simulated import Recipe
 from aislewise.models.model import load_models
 from aislewise.schemas.times import DAY
+from aislewise.streams.kafka.follower import read_to_end
+from aislewise.streams.kafka.published_models import ModelAssembler
+from tests.kafka_settings import settings_for
 from tests.scenario import (
     T0,
     EmbeddedShop,
@@ -78,6 +81,20 @@ def test_order_and_repeats_give_the_same_model(aislewise, write, events, tmp_pat
     for name, some in {"a": events, "b": shuffled}.items():
         aislewise("train", write(some), "--model", tmp_path / name)
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+
+
+def test_the_topics_give_the_same_model_and_it_is_published(
+    aislewise, write, events, tmp_path, kafka_broker, topic_prefix, monkeypatch
+):
+    monkeypatch.setenv("AISLEWISE_TOPICS_PREFIX", topic_prefix)
+    path, broker = write(events), kafka_broker.address
+    aislewise("train", path, "--model", tmp_path / "files")
+    aislewise("send", path, "--broker", broker)
+    assert "Published" in aislewise("train", "--broker", broker, "--model", tmp_path / "topics")
+    expected = (tmp_path / "files").read_bytes()
+    assert (tmp_path / "topics").read_bytes() == expected
+    [(_, [record])] = read_to_end(broker, settings_for(topic_prefix), [f"{topic_prefix}models"])
+    assert ModelAssembler().add(record.key, record.value) == {"default": expected}
 
 
 def test_train_destroys_neither_a_model_nor_an_input(aislewise, write, events, tmp_path):

@@ -5,6 +5,8 @@ import pytest
 from aislewise.cli.evaluate.chance import tagged_by_chance
 from aislewise.cli.evaluate.em import simulated_gain
 from aislewise.models.evaluation.simulated import Recipe
+from aislewise.models.leans import Leans, traits
+from aislewise.models.model import ShopModel
 from aislewise.models.training.em import fit_em
 from aislewise.models.training.history import Customer, History, Product
 from aislewise.models.training.leans import fit_leans
@@ -12,6 +14,8 @@ from aislewise.models.training.outcome import NotFitted
 from aislewise.models.training.shop import fit_shop
 from aislewise.schemas.settings import Settings
 from aislewise.schemas.settings.shop import ShopSettings
+from aislewise.streams.history import histories
+from tests.scenario import EmbeddedShop, item
 
 
 def history_of(simulated, products=None):
@@ -84,7 +88,8 @@ def grooming(bearing):
 
 def test_leans_reach_a_new_product_through_its_words_and_name_no_rare_one():
     leans, _ = fit_leans(grooming(bearing=0.6), untagged)
-    assert leans.read("new", "Cedar candle", "") > 0 > leans.read("new", "Rose candle", "")
+    cedar, rose = (leans.read("new", f"{one} candle", "", "neutral") for one in ("Cedar", "Rose"))
+    assert cedar > 0 > rose
     assert not any(trait.startswith("#") for trait in leans.traits)
 
 
@@ -106,5 +111,15 @@ def test_no_leans_where_gender_has_no_bearing():
 @pytest.mark.filterwarnings("error")
 def test_a_history_with_nothing_to_learn_says_why_for_each_part(customers):
     model, outcomes = fit_shop(History(customers), ShopSettings())
-    assert model == type(model)()
+    assert model == ShopModel()
     assert [(one.fitted, one.detail[-1]) for one in outcomes] == [(False, ".")] * 4
+
+
+def test_the_stream_reads_an_item_with_the_traits_that_training_did():
+    events = [item("razor", "Men's razor", category="Shaving"), item("toy", "Boys' razor")]
+    products = histories(EmbeddedShop().send(events).runner)["default"].products
+    for item_id, one in products.items():
+        own = traits(item_id, one.title, one.category, one.worded)
+        model = ShopModel(leans=Leans({"male:": 100.0} | dict.fromkeys(own, 1.0)))
+        runner = EmbeddedShop(models={"default": model}).send(events).runner
+        assert runner.context.shop("default").shelf.lean(item_id) == len(own)
