@@ -74,15 +74,11 @@ def _flips(broker):
         cluster.wait_idle()
         tags.catch_up()
         for name in names:
-
-            def is_removed(name=name):
-                return tags.filter([name, "mug"], "m0").removed
-
-            if is_removed():
+            if tags.item(name).tag != "neutral":
                 raise RuntimeError(f"{name} had flipped before its purchase.")
             time.sleep(rng.uniform(0, 0.2))
             sent = time.monotonic()
             cluster.send([purchase(f"f{_ONE_SHORT}", name)])
-            wait_until(is_removed, "the flip", pause=0.002)
+            wait_until(lambda name=name: tags.item(name).tag == "female", "a flip", pause=0.002)
             delays.append(time.monotonic() - sent)
     return show("subscriber", percentiles(delays))
