@@ -6,7 +6,7 @@ of time to the next, an item either keeps its lean, give or take a wobble, or mo
 when a campaign brings more women. That shift is fitted, and is no move. Nor is it one when an item
 runs out of new buyers on one side, having sold to most of them: the other side must have gained.
 
-Leans lie on a grid, and how common each is comes from the shop's own past (empirical Bayes). The
+Leans lie on a grid, and how common each is comes from the shop's own buyers (empirical Bayes). The
 evidence is the likelihood ratio of "some share of the items moved" to "none did". Without a
 change its mean is about 1, so it passes 1,000 in fewer than one window in 1,000.
 """
@@ -52,6 +52,10 @@ _SHIFTS: Final = np.arange(-10, 11) * _STEP
 # Larger shifts are rarer. In log-odds.
 _AGAINST_SHIFTS: Final = 2 * abs(_SHIFTS)
 _IS_MOVE: Final = abs(np.subtract.outer(*[np.tanh(_LEANS / 2)] * 2)) >= SMALLEST_MOVE
+# Until the shop's data say otherwise, every share of men is as likely as any other. Items with one
+# buyer each say nothing, and taking those to be all for one gender would make moves of mere chance.
+_ASSUMED: Final = np.cosh(_LEANS / 2) ** -2 / (np.cosh(_LEANS / 2) ** -2).sum()
+_ASSUMED_ITEMS: Final = 5
 _TINY: Final = 1e-100
 
 
@@ -112,6 +116,8 @@ def _compare(item_ids: list[str], before: Counts, now: Counts, trade: float) -> 
     men, women = before.sum(axis=0) + 1
     factor = float(women / men)
     gained = _has_gained(before, now, trade)
+    if not gained.any():
+        return Finding(len(rows))
     best = _explain(before, now, gained, -log(factor), _WOBBLE)
     if best.evidence >= _EVIDENCE:
         restless = _explain(before, now, gained, -log(factor), _WIDE_WOBBLE)
@@ -152,7 +158,8 @@ def _explain(
     stayed, moved = stayed[:, shift], moved[:, shift]
     fits = np.log(np.outer(stayed, 1 - _SHARES) + np.outer(moved, _SHARES)).sum(axis=0)
     tries = len(_SHARES) * (len(SPANS) - 1)
-    share = _SHARES[fits.argmax()]
+    # However many moved, an item is named on its own evidence.
+    share = min(_SHARES[fits.argmax()], 0.25)
     chances = share * moved / (share * moved + (1 - share) * stayed)
     with_moves = float(np.logaddexp.reduce(fits) - _AGAINST_SHIFTS[shift]) - log(tries)
     return _Explanation(with_moves, without, float(_SHIFTS[shift]), chances)
@@ -163,7 +170,7 @@ def _likelihoods(
 ) -> tuple[_Floats, _Floats]:
     """For each item and shift, how likely its recent buyers are if it stayed and if it moved."""
     leans = _fit(before, centre + _LEANS)
-    common = _how_common(leans)
+    common = _how_common(_fit(before + now, centre + _LEANS))
     leans *= common
     leans /= leans.sum(axis=1, keepdims=True)
     # A move may end on a side where the shop has had no item yet.
@@ -188,11 +195,11 @@ def _fit(counts: Counts, log_odds: _Floats) -> _Floats:
 
 
 def _how_common(fits: _Floats) -> _Floats:
-    """A few steps of EM from a flat start, with a floor that leaves no lean out."""
-    common = np.full(len(_LEANS), 1 / len(_LEANS))
+    """A few steps of EM, from the assumed leans and with a few items' worth of them added."""
+    common = _ASSUMED
     for _ in range(8):
         found = common * np.einsum("il,i->l", fits, 1 / np.einsum("il,l->i", fits, common))
-        common = (found + 0.2) / (len(fits) + 0.2 * len(_LEANS))
+        common = (found + _ASSUMED_ITEMS * _ASSUMED) / (len(fits) + _ASSUMED_ITEMS)
     return common
 
 

@@ -92,10 +92,12 @@ class Stocktake:
 
     def best_known(self, most: int) -> tuple[list[int], Counts]:
         """The items with most to compare, whichever way it points, and their buyers by span."""
-        totals = self._spans[:, :, 0] + self._spans[:, :, 1]
+        first = max(0, self._position + 1 - SPANS[-2])
+        recent = [sheet.items for sheet in self._sheets[first : self._position + 1]]
+        items = np.unique(np.concatenate(recent))
+        totals = self._spans[:, items, 0] + self._spans[:, items, 1]
         known = np.minimum(totals[:-1], totals[-1] - totals[:-1]).sum(axis=0)
-        items = np.flatnonzero(known > 0)
-        items = items[np.argsort(-known[items], kind="stable")[:most]]
+        items = items[np.argsort(-known, kind="stable")[: min(most, int((known > 0).sum()))]]
         return items.tolist(), self._spans[:, items].swapaxes(0, 1)
 
     def _advance(self) -> _Numbers:

@@ -58,6 +58,7 @@ class Partitions:
 def test_they_report_what_one_partition_does(seed, monkeypatch):
     for module in (surveys, watch):
         monkeypatch.setattr(module, "SLICE_SECONDS", -1)
+    monkeypatch.setattr(watch, "_WORK_TO_SETTING_OUT", 0)
     events = trial(Recipe(seed=seed, users=1_000, items=40, visits_a_day=400), 5).events
     events = [event for event in events if event["type"] != "recommendation"]
     four = Partitions(seed)

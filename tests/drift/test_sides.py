@@ -71,6 +71,13 @@ def test_an_item_that_has_sold_to_most_of_its_own_side_has_not_moved():
     assert days[-1][0, 1] > days[-1][0, 0]
 
 
+def test_mixed_items_with_a_buyer_or_two_have_not_moved():
+    """Half of them went from one man to one woman or back, as chance would have it."""
+    random, mixed = np.random.default_rng(7), np.zeros(ITEMS)
+    for _ in range(50):
+        assert look([day(random, 100, mixed) for _ in range(2)]).moves == ()
+
+
 def test_a_small_move_is_none_however_certain():
     random = np.random.default_rng(3)
     leans = np.where(np.arange(ITEMS) < 30, LEANS * 0.6, LEANS)

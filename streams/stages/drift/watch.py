@@ -24,6 +24,8 @@ _WINDOWS: Final = b"\x03"
 _ROUNDS: Final = b"\x04"
 _PARTS: Final = b"\x05"
 
+_WORK_TO_SETTING_OUT: Final = 20
+
 _decode_part: Final = msgpack.Decoder(Surveyed).decode
 
 
@@ -97,6 +99,10 @@ class Watch:
         windows = {start: calendar.windows[start] for start in calendar.reportable(now)}
         reports = Reports(client, windows, self._store, effects)
         still_open, factors = calendar.open_ones(now), calendar.factors(*self._users(client))
+        # Setting out takes longer the more windows there are, and must stay a small part.
+        until = time.thread_time() + max(
+            SLICE_SECONDS, _WORK_TO_SETTING_OUT * (time.thread_time() - began)
+        )
         for start in list(awaited):
             if not self._is_answered(calendar, start):
                 break
@@ -112,7 +118,7 @@ class Watch:
             reports.publish(start, report, bool(owed_size))
             effects.changes[window_key(_WINDOWS, client, start)] = msgpack.encode(window)
             calendar.pace.has_news |= window.held and not calendar.has_clock(start, now)
-            if time.thread_time() - began > SLICE_SECONDS:
+            if time.thread_time() > until:
                 break
         effects.changes[_ROUNDS + client] = msgpack.encode(calendar.round)
         calendar.pace.spend(time.thread_time() - began)
