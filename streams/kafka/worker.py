@@ -84,6 +84,10 @@ async def _run(
     log.info("Stopped.")
 
 
+def _may_pass(error: Exception) -> bool:
+    return isinstance(error, errors.KafkaError | StateWiped) and type(error) not in _REMEDIES
+
+
 def _explained(failure: BaseException) -> BaseException:
     if isinstance(failure, errors.KafkaError):
         remedy = _REMEDIES.get(type(failure), f"Kafka failed: {type(failure).__name__} {{}}")
@@ -126,12 +130,12 @@ class Worker:
     async def _serve(self, membership: Membership, partitions: set[TopicPartition]) -> None:
         while True:
             self._term = Term(self._at, membership, partitions)
+            # The last term's stages and its unfinished turn would wait long for the collector.
+            gc.collect()
             try:
                 await self._term.run()
             except Exception as error:
-                if type(error) in _REMEDIES or not isinstance(
-                    error, errors.KafkaError | StateWiped
-                ):
+                if not _may_pass(error):
                     self.failure = error
                     self._ending.set()
                     return
