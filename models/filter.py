@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from hashlib import blake2b
+from itertools import filterfalse, repeat
 from typing import Final, NamedTuple
 
 from aislewise.models.shelf import Shelf
@@ -59,13 +60,12 @@ def filter_items(
     elif shelf.has_one_audience():
         aside = "Nearly all of this shop's gendered items are for one audience."
     else:
-        audience = shelf.audience.get
-        kept = [item for item in items if audience(item) is not opposite]
+        is_unwanted = shelf.meant_for[opposite].intersection(items).__contains__
+        kept = [*filterfalse(is_unwanted, items)]
         if kept and len(kept) < len(items):
-            unwanted = [item for item in items if audience(item) is opposite]
+            unwanted = [*filter(is_unwanted, items)]
             shown = kept if mode == "drop" else kept + unwanted if mode == "demote" else items
-            why = _WHY_REMOVED[user_tag]
-            removed = [Removed(item, why) for item in unwanted]
+            removed = [*map(Removed, unwanted, repeat(_WHY_REMOVED[user_tag]))]
             return Filtered(list(shown[:limit]), removed, mode, holdout, _WHAT_WAS_DONE[mode])
         aside = f"{'Every' if items and not kept else 'No'} item is for the other gender."
     return Filtered(list(items[:limit]), [], mode, holdout, aside)
