@@ -51,7 +51,8 @@ class ClientBoard:
 
     async def wait_for_change(self, seconds: float) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._changed.wait(), seconds)
+            async with asyncio.timeout(seconds):
+                await self._changed.wait()
 
 
 class Board:

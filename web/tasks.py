@@ -3,11 +3,13 @@
 import asyncio
 import signal
 from collections.abc import Coroutine
-from typing import Any
+from typing import Any, Final
 
 import uvloop
 
 Work = Coroutine[Any, Any, object]
+
+_CLEAN_UP_SECONDS: Final = 4
 
 
 async def first_to_end(*work: Work) -> None:
@@ -18,9 +20,9 @@ async def first_to_end(*work: Work) -> None:
         for task in done:
             task.result()
     finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        # A second cancellation breaks off a clean-up that waits on a broker.
+        while running := [task for task in tasks if task.cancel()]:
+            await asyncio.wait(running, timeout=_CLEAN_UP_SECONDS)
 
 
 def run_until_stopped(*work: Work) -> None:

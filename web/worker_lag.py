@@ -30,7 +30,8 @@ async def watch_workers(board: Board, broker: str) -> None:
                     await consumer.start()
                     gauge = _Gauge(Topics(board.settings), admin, consumer)
                     while True:
-                        board.traffic.note(*await asyncio.wait_for(gauge.read(), _PATIENCE_SECONDS))
+                        async with asyncio.timeout(_PATIENCE_SECONDS):
+                            board.traffic.note(*await gauge.read())
                         was_logged = False
                         await asyncio.sleep(SAMPLE_SECONDS)
                 finally:

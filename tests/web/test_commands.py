@@ -133,6 +133,7 @@ def test_serve_explain_and_the_demo_on_kafka(kafka_broker, tmp_path):
         )
         try:
             wait_for_tag("tee-2", "male", client_id="simulated")
-        finally:
             shop.terminate()
-        assert shop.wait() == 0
+            assert shop.wait(60) == 0
+        finally:
+            shop.kill()

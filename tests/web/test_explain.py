@@ -5,6 +5,7 @@ import typer
 from typer.testing import CliRunner
 
 from aislewise.cli import conflicts, explain
+from aislewise.models.model import Inferred, ShopModel, save_models
 from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.settings import Settings
 from aislewise.streams.embedded import Runner
@@ -114,6 +115,19 @@ def test_an_override_that_has_expired_since_the_run_decides_nothing(tmp_path):
     assert found["source"] == "none"
     assert "expired at 2026-01-01T00:01:00Z" in by_source(found)["override"]["reason"]
     assert "The published tag is male" in found["notes"][0]
+
+
+def test_the_states_own_model_is_used_unless_another_is_given(tmp_path):
+    def taking_it_for(tag):
+        return {"default": ShopModel(inferred={"hat": Inferred(tag, 10, 10)})}
+
+    state, other = tmp_path / "state", tmp_path / "model.json"
+    with Runner(Settings(), state, taking_it_for("male")) as runner:
+        runner.feed(batch_of([item("hat", gender="male")]))
+    save_models(taking_it_for("female"), other)
+    for options, says in (((), "male"), (("--model", other), "female"), ((), "male")):
+        assert by_source(explained(state, "item", "hat", *options))["inferred"]["tag"] == says
+        assert ("hat" in run(conflicts, "--state", state, *options)) == (says == "female")
 
 
 def test_conflicts_come_busiest_first(state):
