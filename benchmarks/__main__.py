@@ -11,7 +11,7 @@ import time
 import traceback
 from pathlib import Path
 
-from benchmarks import compare, embedded, paths, scale, serving
+from benchmarks import compare, embedded, paths, scale, serving, subscribing
 from benchmarks.engines import ENGINES
 from tests.broker import BUILD, Broker, has_java
 
@@ -27,6 +27,8 @@ PARTS = {
     "paths": paths.paths,
     "http": serving.http,
     "flips": serving.flips,
+    "filter": subscribing.in_process,
+    "filter-flips": subscribing.flips,
 }
 WORKLOADS = ("skewed", "flat", "purchases")
 

@@ -22,7 +22,9 @@ import org.apache.kafka.streams.processor.api.ContextualProcessor;
 import org.apache.kafka.streams.processor.api.ProcessorContext;
 import org.apache.kafka.streams.processor.api.Record;
 import org.apache.kafka.streams.state.KeyValueStore;
+import org.apache.kafka.streams.state.RocksDBConfigSetter;
 import org.apache.kafka.streams.state.Stores;
+import org.rocksdb.Options;
 
 /** The benchmark's job on Kafka Streams. Arguments: broker, prefix, state folder, commit ms. */
 public class Tags {
@@ -124,6 +126,19 @@ public class Tags {
         client, key.substring(slash + 1), tag, score, counts[0], counts[1], counts[2], counts[3]);
   }
 
+  /** Most look-ups in "seen" find nothing, which a filter on the memtable answers at once. */
+  public static class Rocks implements RocksDBConfigSetter {
+    @Override
+    public void setConfig(String store, Options options, Map<String, Object> config) {
+      options.setWriteBufferSize(32L << 20);
+      options.setMemtablePrefixBloomSizeRatio(0.02);
+      options.setMemtableWholeKeyFiltering(true);
+    }
+
+    @Override
+    public void close(String store, Options options) {}
+  }
+
   public static void main(String[] arguments) {
     String prefix = arguments[1];
     var builder = new StreamsBuilder();
@@ -158,7 +173,10 @@ public class Tags {
     config.put(StreamsConfig.COMMIT_INTERVAL_MS_CONFIG, arguments[3]);
     config.put(StreamsConfig.PROCESSING_GUARANTEE_CONFIG, StreamsConfig.EXACTLY_ONCE_V2);
     config.put(StreamsConfig.TOPOLOGY_OPTIMIZATION_CONFIG, StreamsConfig.OPTIMIZE);
+    // The counts don't depend on order, so no task need wait for its other partitions.
+    config.put(StreamsConfig.MAX_TASK_IDLE_MS_CONFIG, StreamsConfig.MAX_TASK_IDLE_MS_DISABLED);
     config.put(StreamsConfig.STATESTORE_CACHE_MAX_BYTES_CONFIG, 128L << 20);
+    config.put(StreamsConfig.ROCKSDB_CONFIG_SETTER_CLASS_CONFIG, Rocks.class);
     config.put(StreamsConfig.producerPrefix("compression.type"), "lz4");
     config.put(StreamsConfig.producerPrefix("batch.size"), 200_000);
     config.put(StreamsConfig.producerPrefix("transaction.timeout.ms"), 60_000);
