@@ -8,14 +8,14 @@ from aislewise.streams.kafka.turn import Place
 from aislewise.streams.stage import Stage
 
 # While input flows, chores rest this many times as long as they ran, commit included.
-_REST: Final = 4
+_REST: Final = 9
 _LEAST_REST_SECONDS: Final = 0.2
 # After so long without input chores don't rest, and then stages stop spacing them out.
 _LULL_SECONDS: Final = 0.06
 _SILENCE_SECONDS: Final = 5
 _GLANCE_SECONDS: Final = 0.002
 # A turn this long earns one more slice, so that chores keep their share under a backlog.
-_SECONDS_PER_SLICE: Final = 0.2
+_SECONDS_PER_SLICE: Final = 0.4
 
 
 class Rota:

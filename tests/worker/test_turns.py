@@ -65,7 +65,7 @@ def chores_done(turn_seconds, seconds=60.0, slice_seconds=0.03):
 def test_under_any_load_chores_get_a_fair_and_small_share():
     for turn_seconds in (0.01, 0.05, 0.3, 1.0):
         shares = chores_done(turn_seconds).values()
-        assert 0.08 < sum(shares) <= 0.2
+        assert 0.04 < sum(shares) <= 0.101
         assert max(shares) - min(shares) < 0.002
 
 
