@@ -68,7 +68,7 @@ ENGINES = {
     engine.name: engine
     for engine in (
         Engine("aislewise", worker()),
-        Engine("kafka_streams", lambda *given: [*_java_command(), *given], warm_ups=3),
+        Engine("kafka_streams", lambda *given: [*_java_command(), *given], warm_ups=4),
         Engine(
             "quix", lambda *given: [_quix_python(), "-m", "benchmarks.peers.on_quix", *given], 1 / 4
         ),

@@ -68,6 +68,6 @@ def _from_file(path: Path) -> Iterator[Letters]:
 
 def _letter(raw: bytes, place: str) -> DeadLetter:
     try:
-        return msgspec.json.decode(raw, type=DeadLetter)
+        return msgspec.json.decode(raw, type=DeadLetter, strict=False)
     except (msgspec.DecodeError, UnicodeError) as error:
         raise AislewiseError(f"{place} is not a dead letter in JSON: {error}.") from None
