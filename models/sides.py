@@ -196,7 +196,7 @@ def _fit(counts: Counts, log_odds: _Floats) -> _Floats:
 
 def _how_common(fits: _Floats) -> _Floats:
     """A few steps of EM, from the assumed leans and with a few items' worth of them added."""
-    common = _ASSUMED
+    common: _Floats = _ASSUMED
     for _ in range(8):
         found = common * np.einsum("il,i->l", fits, 1 / np.einsum("il,l->i", fits, common))
         common = (found + _ASSUMED_ITEMS * _ASSUMED) / (len(fits) + _ASSUMED_ITEMS)
