@@ -115,9 +115,14 @@ class Producer:
     async def _drop(self, client: AIOKafkaProducer) -> None:
         if self._client is client:
             self._client = None
-        # stop() alone would wait for ever to deliver what was given up.
-        await asyncio.gather(client._sender.close(), client.client.close(), return_exceptions=True)
-        await asyncio.gather(client.stop(), return_exceptions=True)
+        # stop() would wait for ever to deliver what was given up, and so would the sender after
+        # one cancellation, for its requests in flight.
+        sending = client._sender.sender_task
+        while sending and not sending.done():
+            sending.cancel()
+            await asyncio.wait([sending], timeout=0.01)
+        client._closed = True
+        await asyncio.gather(client.client.close(), return_exceptions=True)
 
 
 def _batches(

@@ -133,7 +133,8 @@ def test_a_worker_and_the_commands_need_only_the_documented_rights(secured, tmp_
         asyncio.run(publish_model(address, cluster.settings, "other", encode_models({})))
         cluster.wait_idle()
         cluster.aislewise("export", "--out", tmp_path)
-        cluster.aislewise("resend")
+        for command in (["resend"], ["conflicts"], ["explain", "item", "tee"]):
+            cluster.aislewise(*command)
         assert cluster.workers[0].stop() == 0
     assert json.loads((tmp_path / "item-tags.jsonl").read_text())["tag"] == "male"
     assert json.loads((tmp_path / "dead-letters.jsonl").read_text())["offset"] == 0
