@@ -23,6 +23,7 @@ import org.apache.kafka.streams.processor.api.ProcessorContext;
 import org.apache.kafka.streams.processor.api.Record;
 import org.apache.kafka.streams.state.KeyValueStore;
 import org.apache.kafka.streams.state.RocksDBConfigSetter;
+import org.apache.kafka.streams.state.StoreBuilder;
 import org.apache.kafka.streams.state.Stores;
 import org.rocksdb.Options;
 
@@ -139,15 +140,17 @@ public class Tags {
     public void close(String store, Options options) {}
   }
 
+  static StoreBuilder<KeyValueStore<String, byte[]>> store(String name) {
+    var rocks = Stores.persistentKeyValueStore(name);
+    return Stores.keyValueStoreBuilder(rocks, Serdes.String(), Serdes.ByteArray());
+  }
+
   public static void main(String[] arguments) {
     String prefix = arguments[1];
     var builder = new StreamsBuilder();
-    for (String name : List.of("genders", "seen")) {
-      var store = Stores.persistentKeyValueStore(name);
-      builder.addStateStore(
-          Stores.keyValueStoreBuilder(store, Serdes.String(), Serdes.ByteArray())
-              .withCachingEnabled());
-    }
+    builder.addStateStore(store("genders").withCachingEnabled());
+    // Each key is written once, so a cache would only add work.
+    builder.addStateStore(store("seen"));
     var events = Consumed.with(Serdes.String(), json(Event.class));
     builder.stream(prefix + "users", events)
         .process(Remember::new, "genders")
