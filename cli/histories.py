@@ -13,7 +13,7 @@ from aislewise.schemas.batch import Batch
 from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.settings import Settings
 from aislewise.streams.embedded import Runner
-from aislewise.streams.history import Rehearsal, histories
+from aislewise.streams.history import histories
 
 
 def read_histories(
@@ -48,7 +48,7 @@ def _runner(settings: Settings, report: FileReport) -> Runner:
                 for _, letter in records
             )
 
-    return Rehearsal(settings, sink=note)
+    return Runner(settings, sink=note, drift=False)
 
 
 def _finish(runner: Runner, report: FileReport, source: str) -> dict[str, History]:

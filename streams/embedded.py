@@ -46,7 +46,8 @@ class Runner:
 
     The folder keeps each client's last model, since its tags rest on it. `sink` gets each step's
     outputs, a topic at a time. With `draft`, the folder changes only if the `with` block ends
-    without an error; otherwise `settle` stores everything so far.
+    without an error; otherwise `settle` stores everything so far. Without `drift`, `settle` makes
+    no drift reports, which survey every item.
     """
 
     def __init__(
@@ -58,9 +59,10 @@ class Runner:
         clock: Callable[[], int] = now,
         draft: bool = False,
         read_only: bool = False,
+        drift: bool = True,
     ) -> None:
         self.context = Context(settings, 1, clock, restate_sessions=True)
-        self._sink = sink
+        self._sink, self._drift = sink, drift
         self._open = ExitStack()
         self._store: MemoryStore | RocksStore = MemoryStore()
         if state:
@@ -114,7 +116,7 @@ class Runner:
     def settle(self) -> None:
         """Finish the background work, as a worker does once its input is idle, and store all."""
         self._do_chores()
-        self.context.settling = True
+        self.context.settling = self._drift
         self._do_chores()
         self.context.settling = False
         self._flush()

@@ -34,14 +34,6 @@ from aislewise.streams.stages.shopper import Shopper, decode_shopper, has_refuse
 _BATCH: Final = 20_000
 
 
-class Rehearsal(Runner):
-    """A runner that skips drift reports, which nobody would read and which survey every item."""
-
-    def settle(self) -> None:
-        self._do_chores()
-        self._flush()
-
-
 def feed(runner: Runner, events: Iterable[Event]) -> None:
     """For events that are made in memory, not read."""
     values, arrival = map(json.encode, events), now()

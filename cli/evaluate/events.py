@@ -20,7 +20,7 @@ from aislewise.schemas.formats.files import read_files
 from aislewise.schemas.settings import Settings
 from aislewise.schemas.tags import DEFAULT_CLIENT
 from aislewise.streams.embedded import Runner
-from aislewise.streams.history import Rehearsal, feed, histories
+from aislewise.streams.history import feed, histories
 from aislewise.streams.stages.intake import dead_letter
 
 OneClient = Annotated[
@@ -61,7 +61,7 @@ class ShopEvents(NamedTuple):
         )
 
     def _run(self, events: Iterable[Event]) -> tuple[Runner, History]:
-        runner = Rehearsal(self.settings)
+        runner = Runner(self.settings, drift=False)
         feed(runner, events)
         return runner, histories(runner).get(self.client_id) or History()
 

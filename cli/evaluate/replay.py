@@ -12,7 +12,8 @@ from aislewise.schemas.events import Event, Purchase
 from aislewise.schemas.keys import ANONYMOUS, USER, make_key
 from aislewise.schemas.tags import NEUTRAL, Tag
 from aislewise.schemas.times import DAY, parse_time
-from aislewise.streams.history import Rehearsal, feed
+from aislewise.streams.embedded import Runner
+from aislewise.streams.history import feed
 
 # A worker spaces out its rechecks of old purchases against new item tags. So does a replay: they
 # come each time the history has grown by this much.
@@ -25,7 +26,7 @@ _UNDATED: Final = -1
 class Replay:
     def __init__(self, shop: ShopEvents, models: Mapping[str, ShopModel] | None = None) -> None:
         self._events, self._client_id = shop.events, shop.client_id
-        self.runner = Rehearsal(shop.settings, models=models, sink=self._note)
+        self.runner = Runner(shop.settings, models=models, sink=self._note, drift=False)
         self._shop = self.runner.context.shop(shop.client_id)
         self.user_tags: dict[bytes, Tag] = {}
         # Over the shop's own requests: how many items the filter removed.
