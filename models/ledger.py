@@ -27,7 +27,7 @@ _VIEWED: Final = re.compile(f"{VIEW}([^\x1f]*)")
 _CARRIED: Final = re.compile(f"{CARRIED}([^\x1f]*)")
 _PURCHASED: Final = re.compile(f"{PURCHASE}([^\x1f]*)\x1f[^\x1f]*\x1f[^\x1f]*\x1f([^\x1f]*)")
 _ITEM: Final = re.compile("([\x01-\x05])([^\x1f]*)\x1f([^\x1f\n]*)")
-_SHORTEST_FACT: Final = 4
+SHORTEST_FACT: Final = 4
 
 
 def item_fact(kind: str, item_id: str, product: str) -> str:
@@ -85,8 +85,7 @@ def without(ledger: str, products: Container[str]) -> str:
 
 def is_past(ledger: str, max_items: int, max_lines: int) -> bool:
     """Whether it holds more distinct items, or more order lines and refunds, than allowed."""
-    cap = min(max_items, max_lines)
-    if len(ledger) <= cap * _SHORTEST_FACT or ledger.count("\n") <= cap:
+    if ledger.count("\n") <= min(max_items, max_lines):
         return False
     if sum(map(ledger.count, (PURCHASE, GIFT, REFUND))) > max_lines:
         return True

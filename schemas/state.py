@@ -158,3 +158,5 @@ class Marks(Stored):
     due: int = 0
     # The latest event times of different shoppers, each with a hash of whose it is.
     latest: list[tuple[int, int]] = field(default_factory=list)
+    # Whether it has had anonymous visitors, who expire as the days pass.
+    anonymous: bool = False

@@ -1,7 +1,8 @@
-"""Stores for the embedded runner: all in memory, and in memory until flushed."""
+"""Two stores: all in memory, and in memory until flushed."""
 
 from bisect import bisect_left
 from collections.abc import Mapping
+from itertools import filterfalse
 
 from aislewise.streams.stage import Store
 
@@ -43,8 +44,13 @@ class Table:
 
     def get_many(self, keys: list[bytes]) -> list[bytes | None]:
         pending, prefix = self.pending, self._prefix
-        stored = iter(self._store.get_many([prefix + key for key in keys if key not in pending]))
-        return [pending[key] if key in pending else next(stored) for key in keys]
+        if not (missing := [*filterfalse(pending.__contains__, keys)]):
+            return [*map(pending.__getitem__, keys)]
+        stored = self._store.get_many([prefix + key for key in missing] if prefix else missing)
+        if len(missing) == len(keys):
+            return stored
+        rest = iter(stored)
+        return [pending[key] if key in pending else next(rest) for key in keys]
 
     def scan(self, start: bytes, limit: int) -> list[tuple[bytes, bytes]]:
         prefix, skip = self._prefix, len(self._prefix)

@@ -13,6 +13,7 @@ from aislewise.models.shelf import Shelf
 from aislewise.schemas.state import Session
 
 _VIEW_BYTES: Final = 32_000
+_SHORTEST_VIEW: Final = 6
 _ORDER: Final = attrgetter("start", "session_id")
 
 
@@ -67,10 +68,10 @@ def place(timeline: list[Session], session: Session) -> None:
 
 def add_view(session: Session, item_id: str, category: str, ts: int, max_views: int) -> None:
     """A repeat adds nothing, nor does a view past the session's limit."""
-    view = f"\n{item_id}\t{category}\t{ts}\t"
+    view = f"\t{item_id}\t{category}\t{ts}\n"
     views = session.views
-    if views.count("\n") >= max_views or (
-        len(views) > _VIEW_BYTES // 4 and len(views.encode()) > _VIEW_BYTES
+    if len(views) >= _SHORTEST_VIEW * max_views and (
+        views.count("\n") >= max_views or len(views.encode()) > _VIEW_BYTES
     ):
         return
     if view not in views:
@@ -78,13 +79,13 @@ def add_view(session: Session, item_id: str, category: str, ts: int, max_views: 
 
 
 def items_of(session: Session) -> list[str]:
-    return session.views.replace("\n", "").split("\t")[0:-1:3]
+    return session.views.split("\t")[1::3]
 
 
 def products_and_categories(session: Session, shelf: Shelf) -> tuple[list[str], list[str]]:
     """What a session model reads. A view with no category has the catalogue's."""
-    fields = session.views.replace("\n", "").split("\t")
-    items, categories = fields[0:-1:3], fields[1::3]
+    fields = session.views.split("\t")
+    items, categories = fields[1::3], fields[2::3]
     if shelf.entries and "" in categories:
         entry = shelf.entry
         categories = [own or entry(i).category for i, own in zip(items, categories, strict=True)]
@@ -95,8 +96,8 @@ def products_and_categories(session: Session, shelf: Shelf) -> tuple[list[str], 
 
 def views_of(session: Session) -> Iterator[tuple[str, str, int]]:
     """Each view's item, category and time."""
-    for view in session.views.split("\n")[1:]:
-        item_id, category, ts, _ = view.split("\t")
+    for view in session.views.split("\n")[:-1]:
+        _, item_id, category, ts = view.split("\t")
         yield item_id, category, int(ts)
 
 

@@ -6,6 +6,7 @@ thrown away.
 
 import logging
 import shutil
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -18,6 +19,7 @@ from msgspec import Struct, msgpack
 
 from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.records import FORMAT_VERSION, check_version
+from aislewise.streams.buffered import Table
 from aislewise.streams.kafka import metrics
 from aislewise.streams.rocks import RocksStore, StateDamaged
 
@@ -27,6 +29,10 @@ T = TypeVar("T")
 
 OFFSETS_KEY: Final = b"\0offsets"
 _COPY_KEY: Final = b"\0copy"
+_HELD_SECONDS: Final = 10
+_HELD_BYTES: Final = 4 * 2**20
+# What a held key costs besides its value.
+_KEY_BYTES: Final = 130
 
 
 class Offsets(Struct):
@@ -54,10 +60,14 @@ def versioned(value: Struct) -> bytes:
 
 
 class TablePartition:
+    """A stage's store. It holds committed changes back for a moment, to write a busy key once."""
+
     def __init__(self, folder: Path, changelog: TopicPartition) -> None:
         self.changelog = changelog
         self._folder = folder
         self._store: RocksStore | None = None
+        self._held: Table | None = None
+        self._held_bytes, self._held_since = 0, 0.0
         self.copy: Copy | None = None
 
     @property
@@ -67,15 +77,30 @@ class TablePartition:
             self._store = RocksStore(self._folder)
         return self._store
 
+    @property
+    def _table(self) -> Table:
+        if self._held is None:
+            self._held = Table(self.store, b"")
+        return self._held
+
+    def get_many(self, keys: list[bytes]) -> list[bytes | None]:
+        return self._table.get_many(keys)
+
+    def scan(self, start: bytes, limit: int) -> list[tuple[bytes, bytes]]:
+        self._flush()
+        return self.store.scan(start, limit)
+
     def open(self) -> None:
         with suppress(StateWiped), self.guarded():
             self.copy = self._read(_COPY_KEY, Copy)
-            if self.copy is None and self.store.scan(b"", 1):
+            if self.copy is None and self.scan(b"", 1):
                 self.wipe("damaged", "it doesn't say what it is a copy of")
 
     def close(self) -> None:
-        store, self._store = self._store, None
         # A database that has failed fails again here, and the changelog has all that it lacks.
+        with suppress(AislewiseError):
+            self._flush()
+        store, self._store, self._held = self._store, None, None
         with suppress(AislewiseError):
             if store:
                 store.close()
@@ -100,15 +125,33 @@ class TablePartition:
         """Store committed changes together with the changelog offset that they lead up to."""
         changes[_COPY_KEY] = versioned(copy)
         with self.guarded():
-            self.store.write(changes)
+            if not (pending := self._table.pending):
+                self._held_since = time.monotonic()
+            before = len(pending)
+            pending.update(changes)
+        # Going by the mean size, as finding out which keys were new would cost more.
+        size = sum(map(len, filter(None, changes.values()))) // len(changes) + _KEY_BYTES
+        self._held_bytes += size * (len(pending) - before)
         self.copy = copy
+        self.flush_if_due()
+
+    def flush_if_due(self) -> None:
+        is_old = self._held_bytes and time.monotonic() - self._held_since > _HELD_SECONDS
+        if is_old or self._held_bytes > _HELD_BYTES:
+            with self.guarded():
+                self._flush()
+
+    def _flush(self) -> None:
+        if self._held and self._held.pending:
+            self._held_bytes = 0
+            self.store.write(self._held.take_pending())
 
     def offsets(self) -> Offsets | None:
         with self.guarded():
             return self._read(OFFSETS_KEY, Offsets)
 
     def _read(self, key: bytes, kind: type[T]) -> T | None:
-        if stored := self.store.get_many([key])[0]:
+        if stored := self.get_many([key])[0]:
             check_version(stored[0], f"The state of {self.changelog.topic}")
             return msgpack.decode(stored[1:], type=kind)
         return None

@@ -116,7 +116,7 @@ class Term:
         await self._read_up_to(ends, at.broadcasts.resume_points(starts, ends))
         for (stage, number), table in holdings.tables.items():
             with table.guarded():
-                self._stages[stage, number] = STAGES[stage](at.context, table.store, number)
+                self._stages[stage, number] = STAGES[stage](at.context, table, number)
         points = holdings.resume_points(starts, ends)
         for stage in reversed(STAGES):
             own = [each for each, place in holdings.routed.items() if place[0] == stage]
@@ -146,6 +146,8 @@ class Term:
                 rota.note_done()
             if not had_input or began > self._reported_at + _REPORT_SECONDS:
                 self._report()
+                for own in self._holdings.tables.values():
+                    own.flush_if_due()
             self._at.health.note_progress()
             if began > tidy_at:
                 tidy_at = math.inf

@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from typing import Any, Final
+from zlib import crc32
 
 from aiokafka import TopicPartition
 from msgspec import json
 
-from aislewise.schemas.keys import partition_of
 from aislewise.schemas.records import pack
 from aislewise.streams.kafka.faust_internals.reader import Fetch
 from aislewise.streams.kafka.topics import Topics
@@ -68,8 +68,10 @@ class Turn:
 
     def _publish(self, topic: str, outputs: list[tuple[bytes, Any]]) -> None:
         count = self._counts[topic]
-        divided: defaultdict[int, Messages] = defaultdict(list)
+        divided: list[Messages] = [[] for _ in range(count)]
+        # partition_of, without a call for each output.
         for key, value in outputs:
-            divided[partition_of(key, count)].append((key, value and _encode(value)))
-        for number, messages in divided.items():
-            self.messages[TopicPartition(topic, number)] += messages
+            divided[crc32(key) % count].append((key, value and _encode(value)))
+        for number, messages in enumerate(divided):
+            if messages:
+                self.messages[TopicPartition(topic, number)] += messages

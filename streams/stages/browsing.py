@@ -1,6 +1,7 @@
 """Keeping each visitor's sessions, and publishing a revision whenever one's tag moves."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
+from operator import attrgetter
 from typing import Final
 from zlib import crc32
 
@@ -23,6 +24,8 @@ _ARCHIVE_BYTES: Final = 500_000
 # Sessions move to the archive this many at a time, so that few views have to write it.
 _SPARE: Final = 3
 _FIRST_DAY: Final = FirstDay()
+_SCORE: Final = attrgetter("score")
+_START: Final = attrgetter("start")
 
 _decode_archive: Final = msgpack.Decoder(list[Session]).decode
 
@@ -48,6 +51,8 @@ class Browsing:
         self._at_hand = max(2 * self._reach + 1, RECENT_SESSIONS)
         self._max_views = shop.settings.max_views_per_session
         self._touched: dict[int, Session] = {}
+        # Whether a session came, went or began earlier, which moves its neighbours' windows.
+        self._shifted = False
         self._absorbed: list[Session] = []
         self.tags: list[tuple[bytes, SessionTag]] = []
 
@@ -70,6 +75,8 @@ class Browsing:
                 session = timeline.open_session(sessions, session_id, bool(name), ts)
             timeline.add_view(session, view.item_id, view.category, ts, max_views)
             touched[id(session)] = session
+            if ts == session.start:
+                self._shifted = True
 
     def adopt(self, key: bytes, visitor_id: str, shopper: Shopper, carried: Session) -> None:
         """Take over a session from before a login, under its old id unless it joins another."""
@@ -115,46 +122,64 @@ class Browsing:
         self.review(key, visitor_id, shopper, viewed=False)
 
     def _touch_all(self, shopper: Shopper) -> None:
+        self._shifted = True
         self._touched.update({id(session): session for session in shopper.sessions})
 
-    def review(self, key: bytes, visitor_id: str, shopper: Shopper, viewed: bool = True) -> None:
-        """Score the touched sessions, and publish what changed within the window's reach."""
+    def review(self, key: bytes, visitor_id: str, shopper: Shopper, viewed: bool = True) -> bool:
+        """Score the touched sessions and publish what changed. False if surely nothing did."""
         touched, sessions = self._touched, shopper.sessions
         if self._absorbed:
             self._withdraw(key, shopper, self._absorbed)
             self._absorbed.clear()
+            self._shifted = True
         if not touched:
-            return
-        fresh = set(touched) if viewed and self._restate else ()
+            return True
+        restated = set(touched) if viewed and self._restate else ()
         if shopper.scorer != self._scorer:
             shopper.scorer = self._scorer
             self._open_archive(key, shopper)
             self._touch_all(shopper)
-        first = None
-        for index, session in enumerate(sessions):
-            if id(session) in touched:
-                score = session.score = self._score(session)
+        changed, self._shifted = self._shifted, False
+        for session in touched.values():
+            score = self._score(session)
+            if changed or score != session.score:
+                changed, session.score = True, score
                 session.odds = self._trained.alone(score) if self._trained else score
-                if first is None:
-                    first = index
+        if changed:
+            self._revise(key, visitor_id, shopper, restated)
+        elif restated:
+            for session in touched.values():
+                self._publish(key, visitor_id, session)
         touched.clear()
-        if first is None:
-            return
+        if len(sessions) > self._at_hand + _SPARE:
+            self._archive(key, shopper)
+        return changed
+
+    def _revise(
+        self, key: bytes, visitor_id: str, shopper: Shopper, restated: Container[int]
+    ) -> None:
+        """Publish a revision of each session whose window holds a touched one, if it moved."""
+        sessions, first = shopper.sessions, 0
+        for session in sessions:
+            if id(session) in self._touched:
+                break
+            first += 1
         if shopper.archived and first < 2 * self._reach:
             first += self._open_archive(key, shopper)
-        model = self._model
-        scores, starts = [s.score for s in sessions], [s.start for s in sessions]
-        for index in range(max(0, first - self._reach), len(sessions)):
+        scores, starts, chance = (
+            [*map(_SCORE, sessions)],
+            [*map(_START, sessions)],
+            self._model.p_male,
+        )
+        for index in range(first - self._reach if first > self._reach else 0, len(sessions)):
             session = sessions[index]
-            p_male = round(model.p_male(scores, starts, index) * 10_000) / 10_000
+            p_male = round(chance(scores, starts, index) * 10_000) / 10_000
             if p_male != session.p_male or not session.revision:
                 shopper.revision += 1
                 session.p_male, session.revision = p_male, shopper.revision
-            elif id(session) not in fresh:
+            elif id(session) not in restated:
                 continue
             self._publish(key, visitor_id, session)
-        if len(sessions) > self._at_hand + _SPARE:
-            self._archive(key, shopper)
 
     def _score(self, session: Session) -> float:
         shelf = self._shop.shelf
@@ -166,8 +191,9 @@ class Browsing:
         items = timeline.items_of(session)
         if shelf.products:
             items = [shelf.products.get(item_id, item_id) for item_id in items]
-        tags = list(map(shelf.audience.get, set(items)))
-        return _FIRST_DAY.score(tags.count(MALE), tags.count(FEMALE))
+        meant_for = shelf.meant_for
+        male, female = meant_for[MALE].intersection(items), meant_for[FEMALE].intersection(items)
+        return _FIRST_DAY.score(len(male), len(female))
 
     def _publish(self, key: bytes, visitor_id: str, session: Session, gone: bool = False) -> None:
         client_id = self._shop.client_id

@@ -36,6 +36,7 @@ class Counting:
         self._has_model = shop.model is not None
         self._max_items = shop.settings.max_items_per_shopper
         self._max_lines = shop.settings.max_order_lines_per_shopper
+        self._surely_within = ledger.SHORTEST_FACT * min(self._max_items, self._max_lines)
 
     def add(
         self,
@@ -46,7 +47,9 @@ class Counting:
     ) -> None:
         if shopper.capped:
             return
-        old = read_ledger(key, shopper, self._store, self._effects)
+        old = shopper.ledger
+        if shopper.pages:
+            old = read_ledger(key, shopper, self._store, self._effects)
         needs_recount = (
             len(views) + len(orders) > _FEW
             or (shopper.pooling != self._shelf.pooling and old)
@@ -106,7 +109,7 @@ class Counting:
             if f"{VIEW}{product}\x1f" not in text:
                 text += item_fact(VIEW, item_id, product)
                 if gender:
-                    self._tally.viewer(gender, product, 1)
+                    self._tally.new_viewers[gender].append(product)
             elif products and (fact := item_fact(VIEW, item_id, product)) not in text:
                 text += fact
         return text
@@ -152,7 +155,7 @@ class Counting:
             add, audience = shopper.behaviour.add, shelf.audience.get
             for product in {**kept, **dict.fromkeys(ledger.carried(text))}:
                 add(audience(product), shelf.lean(product) if self._has_model else 0.0)
-        if text != old or ledger.is_past(text, self._max_items, self._max_lines):
+        if text != old or (len(text) > self._surely_within and self._is_past(text)):
             self._save(key, shopper, text, intact)
 
     def _move_counts(
@@ -172,7 +175,7 @@ class Counting:
 
     def _save(self, key: bytes, shopper: Shopper, text: str, intact: int) -> None:
         """`intact` is the number of stored pages that `text` still begins with."""
-        if ledger.is_past(text, self._max_items, self._max_lines):
+        if len(text) > self._surely_within and self._is_past(text):
             self._drop(key, shopper, text)
             shopper.capped = True
             return
@@ -184,6 +187,9 @@ class Counting:
             changes.update(dict.fromkeys(_page_keys(key, pages, shopper.pages)))
         shopper.ledger, shopper.pages = text[pages * _PAGE :], pages
         shopper.pooling = self._shelf.pooling
+
+    def _is_past(self, text: str) -> bool:
+        return ledger.is_past(text, self._max_items, self._max_lines)
 
     def _drop(self, key: bytes, shopper: Shopper, text: str) -> None:
         if shopper.counted:

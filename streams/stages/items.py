@@ -105,7 +105,8 @@ class Items:
         marks = self._sweep.note(shop, effects)
         step = _Step(shop, marks, self._store, self._context.clock(), effects)
         due = marks.due
-        item_ids = list({**counts, **listings} if listings else counts)
+        # In key order, RocksDB reads and writes faster.
+        item_ids = sorted({**counts, **listings} if listings else counts)
         prefix = shop.key_prefix[ITEM]
         keys = [prefix + item_id.encode() for item_id in item_ids]
         for item_id, key, stored in zip(item_ids, keys, self._store.get_many(keys), strict=True):
@@ -149,7 +150,9 @@ class _Step:
         shop, old_card = self._shop, state.card
         is_stale = state.reader != self._reader or (old_card and 0 < old_card.expires <= self._now)
         if news or is_stale:
-            self._read(item_id, key, state, news)
+            state.card, state.reader = None, self._reader
+            if news or state.listed or shop.model:
+                state.card = self._read(item_id, key, state, news)
         card = state.card
         if card and card.expires and not 0 < self._marks.due <= card.expires:
             self._marks.due = card.expires
@@ -170,24 +173,25 @@ class _Step:
         if retagged:
             shelved = _entry(state, old_card)
             state.tag, state.source = tag.tag, tag.source
-            self._shelve(key, shelved, _entry(state, card))
+            if (entry := _entry(state, card)) is not shelved:
+                self._shelve(key, shelved, entry)
         self._effects.changes[key] = _encode(state)
 
     def finish(self) -> None:
         if self._tags:
             self._effects.outputs["item-tags"] += self._tags
 
-    def _read(self, item_id: str, key: bytes, state: ItemState, news: Listing | None) -> None:
+    def _read(
+        self, item_id: str, key: bytes, state: ItemState, news: Listing | None
+    ) -> Card | None:
         shop = self._shop
         stored = self._store.get_many([key + LISTING])[0] if state.listed else None
         listing = decode_listing(stored) if stored else None
         if news and (merged := latest(listing, news)) != listing:
             listing, state.listed = merged, True
             self._effects.changes[key + LISTING] = _encode(listing)
-        state.card, state.reader = None, self._reader
-        if listing or shop.model:
-            card = read_card(item_id, listing or _NO_LISTING, shop.keywords, shop.model, self._now)
-            state.card = None if card == BLANK_CARD else card
+        card = read_card(item_id, listing or _NO_LISTING, shop.keywords, shop.model, self._now)
+        return None if card == BLANK_CARD else card
 
     def _shelve(self, key: bytes, old: ShelfEntry, new: ShelfEntry) -> None:
         if new != old:
@@ -198,7 +202,7 @@ def _entry(state: ItemState, card: Card | None) -> ShelfEntry:
     """Nothing for an item that was never published."""
     tag = None if state.source in ("", "none") else state.tag
     if card is None or not state.source:
-        return ShelfEntry(tag)
+        return ShelfEntry(tag) if tag else _NOT_SHELVED
     firm = state.source in FIRM_SOURCES
     return ShelfEntry(
         tag, card.children, card.variant_ids, card.product_id, card.category, card.lean, firm
@@ -210,8 +214,8 @@ def _basis(shop: Shop, marks: Marks) -> int:
 
 
 def _add_rows(sums: dict[str, Sequence[int]], rows: list[tuple[str, Sequence[int]]]) -> None:
-    for item_id, new in rows:
-        old = sums.get(item_id)
-        sums[item_id] = (
-            (old[0] + new[0], old[1] + new[1], old[2] + new[2], old[3] + new[3]) if old else new
-        )
+    new = dict(rows)
+    for item_id in new.keys() & sums.keys():
+        a, b = sums[item_id], new[item_id]
+        new[item_id] = a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3]
+    sums.update(new)

@@ -68,6 +68,9 @@ class Shoppers:
                         effects.changes[self._hash(key, effects)] = b"\x01"
                     visits.turn_away(own[key])
                     continue
+                if kind == ANONYMOUS and not marks.anonymous:
+                    marks.anonymous = True
+                    self._sweep.save(client_id, effects)
                 visits.visit(key, kind, visitor_id, shopper, value, own[key])
                 if shopper.last_seen >= tomorrow and self._witness(marks, key, shopper.last_seen):
                     tomorrow = (_event_day(marks) + 1) * DAY
@@ -89,7 +92,7 @@ class Shoppers:
                 yield user_tag(client_id, kind, visitor_id, found)
 
     def _basis(self, shop: Shop, marks: Marks) -> int:
-        days = self._context.clock() // DAY, _event_day(marks)
+        days = (self._context.clock() // DAY, _event_day(marks)) if marks.anonymous else ()
         return digest(shop.shelf_digest, shop.settings_digest, shop.model_digest, days)
 
     def _check(

@@ -15,6 +15,7 @@ _SLICE: Final = 2_000
 # The pause between two sweeps, as a multiple of the CPU time that the last one took.
 _PAUSE_WHEN_BUSY: Final = 200
 _PAUSE_WHEN_IDLE: Final = 10
+_LEAST_SECONDS_WHEN_BUSY: Final = 10
 _IDLE_SECONDS: Final = 0.3
 
 _decode: Final = msgpack.Decoder(Marks).decode
@@ -53,6 +54,7 @@ class Sweep:
         marks = self.marks.get(shop.client_id)
         if marks is None:
             marks = self.marks[shop.client_id] = Marks()
+            marks.swept, self._ended[shop.client_id] = self._basis(shop, marks), self._last_input
             self.save(shop.client_id, effects)
         basis = self._basis(shop, marks)
         if marks.swept not in (0, basis):
@@ -97,10 +99,12 @@ class Sweep:
         now, clock = time.monotonic(), self._context.clock()
         is_idle = now - self._last_input > _IDLE_SECONDS
         pause = 0 if hurry else _PAUSE_WHEN_IDLE if is_idle else _PAUSE_WHEN_BUSY
+        least = 0 if hurry or is_idle else _LEAST_SECONDS_WHEN_BUSY
         for client_id, marks in self.marks.items():
             if 0 < marks.due <= clock:
                 return client_id
-            rested = now - self._ended.get(client_id, 0) >= pause * self._cost.get(client_id, 0)
+            rest = max(least, pause * self._cost.get(client_id, 0))
+            rested = now - self._ended.get(client_id, 0) >= rest
             if rested and marks.swept != self._basis(self._context.shop(client_id), marks):
                 return client_id
         return None

@@ -7,17 +7,14 @@ from zlib import crc32
 
 from aislewise.schemas.keys import ITEM, partition_of
 from aislewise.schemas.records import CountsChanged, UsersChanged
-from aislewise.schemas.tags import MALE
+from aislewise.schemas.tags import FEMALE, MALE
 from aislewise.streams.context import Shop
 from aislewise.streams.stage import Effects
 from aislewise.streams.stages.drift.activity import Activities
 
 # With ids of the greatest length, this many rows still fit one Kafka message.
 _ROWS: Final = 800
-
-
-def _no_change() -> list[int]:
-    return [0, 0, 0, 0]
+_no_change: Final = [0, 0, 0, 0].copy
 
 
 class Tally:
@@ -28,6 +25,8 @@ class Tally:
         self.activity = Activities(shop.window_millis)
         self._window_micros = shop.window_millis * 1000
         self._users = [0, 0]
+        # By gender, the product of each first view. They are added up at the end, all together.
+        self.new_viewers: dict[str, list[str]] = {MALE: [], FEMALE: []}
         self._viewers: defaultdict[str, list[int]] = defaultdict(_no_change)
         self._buyers: defaultdict[int, defaultdict[str, list[int]]] = defaultdict(
             lambda: defaultdict(_no_change)
@@ -36,21 +35,21 @@ class Tally:
     def user(self, gender: str, sign: int) -> None:
         self._users[gender != MALE] += sign
 
-    def viewer(self, gender: str, product: str, sign: int) -> None:
-        self._viewers[product][2 if gender == MALE else 3] += sign
-
     def buyer(self, gender: str, product: str, micros: int, sign: int) -> None:
         self._buyers[micros // self._window_micros][product][gender != MALE] += sign
 
     def shopper(
         self, gender: str, viewed: Iterable[str], kept: Mapping[str, int], sign: int
     ) -> None:
+        column, viewers = 2 if gender == MALE else 3, self._viewers
         for product in viewed:
-            self.viewer(gender, product, sign)
+            viewers[product][column] += sign
         for product, micros in kept.items():
             self.buyer(gender, product, micros, sign)
 
     def send(self, partitions: int, effects: Effects, is_new_client: bool) -> None:
+        for gender, products in self.new_viewers.items():
+            self.shopper(gender, products, {}, 1)
         client = self._shop.client_id.encode()
         if any(self._users) or is_new_client:
             record = UsersChanged(client, *self._users)

@@ -93,12 +93,15 @@ class Visits:
             if record.device and (not shopper.capped or record_type is ProfileChanged):
                 explicit = record_type is ProfileChanged
                 self._logins.seen(visitor_id, shopper, record.device, record.ts, explicit)
+        is_telling = len(views) < len(records)
         if views or orders or (kind == ANONYMOUS and shopper.logins):
-            self._apply(key, kind, visitor_id, shopper, views, orders)
+            is_telling |= self._apply(key, kind, visitor_id, shopper, views, orders)
         if stored is None and shopper.is_blank():
             return
         shopper.last_seen, shopper.touched = last_seen, self.minute
-        self._store(key, kind, visitor_id, shopper, stored)
+        if is_telling:
+            self._retag(key, kind, visitor_id, shopper)
+        self._effects.changes[key] = _encode(shopper)
 
     def check(
         self, key: bytes, kind: str, visitor_id: str, shopper: Shopper, stored: bytes
@@ -109,7 +112,9 @@ class Visits:
             self._browsing.drop(key, shopper)
         elif shopper.sessions and self.minute - shopper.touched <= _OPEN_MINUTES:
             self._browsing.recheck(key, visitor_id, shopper)
-        self._store(key, kind, visitor_id, shopper, stored)
+        self._retag(key, kind, visitor_id, shopper)
+        if (value := _encode(shopper)) != stored:
+            self._effects.changes[key] = value
 
     def remove(self, key: bytes, kind: str, shopper: Shopper, erased: bool) -> None:
         self._counting.drop(key, shopper)
@@ -164,7 +169,8 @@ class Visits:
         shopper: Shopper,
         views: list[Viewed],
         orders: list[Bought | Refunded],
-    ) -> None:
+    ) -> bool:
+        """False if the views surely left the user tag as it was."""
         activity = self._tally.activity
         activity.views += views
         activity.orders += orders
@@ -176,14 +182,14 @@ class Visits:
             self._counting.add(key, shopper, (), orders)
         if refused or shopper.capped:
             self._browsing.drop(key, shopper)
-            return
+            return True
         if views:
             self._browsing.add(key, visitor_id, shopper, views)
         if kind == ANONYMOUS and shopper.logins:
             self._logins.hand_over(key, shopper, self._browsing, self._counting)
         elif not views:
-            return
-        self._browsing.review(key, visitor_id, shopper)
+            return True
+        return self._browsing.review(key, visitor_id, shopper)
 
     def _change_profile(
         self, key: bytes, kind: str, shopper: Shopper, record: ProfileChanged
@@ -221,9 +227,7 @@ class Visits:
     def _gender(self, kind: str, shopper: Shopper) -> str:
         return counted_gender(shopper, self._shop) if kind == USER else ""
 
-    def _store(
-        self, key: bytes, kind: str, visitor_id: str, shopper: Shopper, stored: bytes | None
-    ) -> None:
+    def _retag(self, key: bytes, kind: str, visitor_id: str, shopper: Shopper) -> None:
         found = preference_of(shopper, self._shop)
         # Most anonymous visitors never show anything, and have no tag.
         has_tag = kind == USER or found[1] != "none" or found[2] != 0.5
@@ -232,6 +236,3 @@ class Visits:
             shopper.published = fingerprint
             tag = user_tag(self._shop.client_id, kind, visitor_id, found) if has_tag else None
             self._user_tags.append((key, tag))
-        value = _encode(shopper)
-        if value != stored:
-            self._effects.changes[key] = value
