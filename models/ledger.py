@@ -11,7 +11,7 @@ Ids hold no control characters, so these marks can't occur in one.
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Final
 
 from msgspec import Struct
@@ -25,6 +25,8 @@ CARRIED: Final = "\x05"
 
 _VIEWED: Final = re.compile(f"{VIEW}([^\x1f]*)")
 _CARRIED: Final = re.compile(f"{CARRIED}([^\x1f]*)")
+_BOUGHT: Final = re.compile(f"{PURCHASE}([^\x1f]*)")
+_PURCHASE_HEAD: Final = re.compile(f"{PURCHASE}[^\x1f]*\x1f")
 _PURCHASED: Final = re.compile(f"{PURCHASE}([^\x1f]*)\x1f[^\x1f]*\x1f[^\x1f]*\x1f([^\x1f]*)")
 _ITEM: Final = re.compile("([\x01-\x05])([^\x1f]*)\x1f([^\x1f\n]*)")
 SHORTEST_FACT: Final = 4
@@ -50,8 +52,15 @@ def viewed(ledger: str) -> set[str]:
     return set(_VIEWED.findall(ledger))
 
 
-def carried(ledger: str) -> list[str]:
-    return _CARRIED.findall(ledger) if CARRIED in ledger else []
+def purchase_heads(ledger: str) -> set[str]:
+    """How the purchases begin: their kind, their product and a separator."""
+    return set(_PURCHASE_HEAD.findall(ledger))
+
+
+def owned(ledger: str) -> Iterable[str]:
+    """The products that were kept, or carried over from before a login."""
+    products = [*kept(ledger)] if REFUND in ledger else _BOUGHT.findall(ledger)
+    return dict.fromkeys(products + _CARRIED.findall(ledger) if CARRIED in ledger else products)
 
 
 def kept(ledger: str) -> dict[str, int]:

@@ -28,7 +28,8 @@ Decode = Callable[[bytes], Event]
 
 _DECODE_ERRORS: Final = (msgspec.DecodeError, UnicodeDecodeError)
 
-_BACKSLASH: Final = ord("\\")
+# As integers, which bytes are searched for much faster.
+_BACKSLASH, _SQUARE, _CURLY = b"\\[{"
 _DECODERS: Final[dict[str | None, Decode]] = {
     None: msgspec.json.Decoder(Event).decode,
     **{role: msgspec.json.Decoder(types[0]).decode for role, types in INPUT_TOPICS.items()},
@@ -59,8 +60,10 @@ def decode_event(raw: bytes, role: str | None = None) -> Event:
 
 def read_event(raw: bytes, role: str | None) -> Event:
     """As `decode_event`, less the checks that fall out of reading a view or a purchase."""
-    brackets = raw.count(b"[") + raw.count(b"{") if len(raw) > 2 * limits.NESTING else 0
-    if len(raw) > limits.EVENT_BYTES or brackets > limits.NESTING:
+    if len(raw) > limits.EVENT_BYTES or (
+        (_SQUARE in raw or raw.rfind(_CURLY) > 0)
+        and raw.count(_SQUARE) + raw.count(_CURLY) > limits.NESTING
+    ):
         _check_shape(raw)
     try:
         event = _DECODERS[role](raw)

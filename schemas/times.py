@@ -10,6 +10,8 @@ DAY: Final = 86_400_000
 # As seconds this is the year 5138 and as milliseconds 1973, so the two never overlap in practice.
 _FIRST_MILLISECOND: Final = 10**11
 _YEAR_10000: Final = 253_402_300_800_000
+# An integer in this range is a time as it stands.
+MILLISECONDS: Final = range(_FIRST_MILLISECOND, _YEAR_10000 - 1)
 _EPOCH: Final = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -23,8 +25,6 @@ def parse_time(value: int | float | str) -> int:
     >>> parse_time("1970-01-02T01:00:00+01:00"), parse_time(86400), parse_time("86400.5")
     (86400000, 86400000, 86400500)
     """
-    if type(value) is int and _FIRST_MILLISECOND <= value < _YEAR_10000:
-        return value
     number = _parse_text(value) if isinstance(value, str) else value
     if isinstance(number, datetime):
         millis: float = (number if number.tzinfo else number.replace(tzinfo=UTC)).timestamp() * 1e3

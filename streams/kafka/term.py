@@ -32,8 +32,10 @@ from aislewise.streams.topology import STAGES
 
 log = logging.getLogger(__name__)
 
-# The most that one turn takes from a backlog: about 80,000 events.
-TURN_BYTES: Final = 16 * 2**20
+# The most that one turn takes from a backlog: about 200,000 events.
+TURN_BYTES: Final = 40 * 2**20
+# Most of a turn's memory goes by the keys that it changes, so it takes less when they are many.
+_TURN_KEYS: Final = 130_000
 # A term works up to that, so it gets somewhere even if full turns outlast a transaction.
 _FIRST_TURN_BYTES: Final = 2 * 2**20
 # Packed records take up this much more once they are objects than JSON does.
@@ -178,6 +180,7 @@ class Term:
         turn = Turn(at.topics, at.counts, self._stages, self._holdings.lineage)
         turn.chores = chores
         positions = {fetch.partition: fetch.next_offset for fetch in fetches}
+        size = sum(fetch.size for fetch in fetches)
         taken: Counter[str] = Counter()
         while fetches:
             topic = fetches[-1].partition.topic
@@ -187,7 +190,9 @@ class Term:
             await self._call_agents(turn)
             compression = at.context.settings.kafka.compression
             await commit(turn, positions, self._holdings, self._transactions, compression)
-        self._budget = min(TURN_BYTES, 2 * self._budget)
+        if size > _FIRST_TURN_BYTES // 2:
+            fitting = size * _TURN_KEYS // (1 + sum(map(len, turn.changes.values())))
+            self._budget = max(_FIRST_TURN_BYTES, min(TURN_BYTES, 2 * self._budget, fitting))
         self._count(turn, taken)
         at.health.note_progress()
 

@@ -1,7 +1,7 @@
 """Keeping each shopper's ledger, and the counts in step with it."""
 
-from collections.abc import Sequence
-from typing import Final
+from collections.abc import Container, Sequence
+from typing import Any, Final
 
 from aislewise.models import ledger
 from aislewise.models.ledger import CARRIED, GIFT, PURCHASE, REFUND, VIEW, item_fact, order_fact
@@ -13,8 +13,10 @@ from aislewise.streams.stages.shopper import Shopper, has_refused
 from aislewise.streams.stages.tally import Tally
 
 _PAGE: Final = 2_000
-# Up to this many new facts, a search for each is quicker than reading the whole ledger.
-_FEW: Final = 200
+# Up to this many new facts, a search for each is quicker than listing the ledger's products.
+_FEW: Final = 16
+# Past this many, it is quicker to read the whole ledger.
+_MANY: Final = 200
 
 
 def read_ledger(key: bytes, shopper: Shopper, store: Store, effects: Effects) -> str:
@@ -50,12 +52,9 @@ class Counting:
         old = shopper.ledger
         if shopper.pages:
             old = read_ledger(key, shopper, self._store, self._effects)
-        needs_recount = (
-            len(views) + len(orders) > _FEW
-            or (shopper.pooling != self._shelf.pooling and old)
-            or (orders and (REFUND in old or Refunded in map(type, orders)))
-        )
-        if needs_recount:
+        is_stale = old and shopper.pooling != self._shelf.pooling
+        has_refund = orders and (REFUND in old or Refunded in map(type, orders))
+        if is_stale or has_refund or len(views) > _MANY:
             products = self._shelf.products
             new = [item_fact(VIEW, v.item_id, products.get(v.item_id, v.item_id)) for v in views]
             new += map(self._order_fact, orders)
@@ -63,7 +62,7 @@ class Counting:
             return
         text = self._add_views(shopper, old, views) if views else old
         if orders:
-            text = self._add_purchases(shopper, text, orders)
+            text += self._new_purchases(shopper, old, orders)
         if text is not old:
             self._save(key, shopper, text, shopper.pages)
 
@@ -114,24 +113,30 @@ class Counting:
                 text += fact
         return text
 
-    def _add_purchases(
-        self, shopper: Shopper, text: str, orders: Sequence[Bought | Refunded]
-    ) -> str:
+    def _new_purchases(self, shopper: Shopper, text: str, orders: Sequence[Any]) -> str:
         """With no refund in the ledger, the first purchase of a product makes them its buyer."""
         shelf, gender, may_infer = self._shelf, shopper.counted, not has_refused(shopper)
+        heads: Container[str] = text if len(orders) <= _FEW else ledger.purchase_heads(text)
+        known: Container[str] = text if len(orders) <= _MANY else set(ledger.facts(text))
+        has_carried, products, buyer = CARRIED in text, shelf.products, self._tally.buyer
+        firsts: set[str] = set()
+        new: dict[str, None] = {}
         for order in orders:
-            fact = self._order_fact(order)
-            product = shelf.products.get(order.item_id, order.item_id)
-            if fact[0] == PURCHASE and f"{PURCHASE}{product}\x1f" not in text:
+            item_id, kind = order.item_id, GIFT if order.gift else PURCHASE
+            product = products.get(item_id, item_id)
+            fact = order_fact(kind, item_id, product, order.order_id, order.micros, order.quantity)
+            if kind is GIFT or product in firsts or f"{PURCHASE}{product}\x1f" in heads:
+                if fact in known:
+                    continue
+            else:
+                firsts.add(product)
                 if gender:
-                    self._tally.buyer(gender, product, order.micros, 1)
-                if may_infer and not (CARRIED in text and f"{CARRIED}{product}\x1f" in text):
+                    buyer(gender, product, order.micros, 1)
+                if may_infer and not (has_carried and f"{CARRIED}{product}\x1f" in text):
                     lean = shelf.lean(product) if self._has_model else 0.0
                     shopper.behaviour.add(shelf.audience.get(product), lean)
-            elif fact in text:
-                continue
-            text += fact
-        return text
+            new[fact] = None
+        return "".join(new)
 
     def _order_fact(self, order: Bought | Refunded) -> str:
         kind = (GIFT if order.gift else PURCHASE) if isinstance(order, Bought) else REFUND
@@ -147,21 +152,20 @@ class Counting:
         if new:
             known = set(ledger.facts(text))
             text += "".join([fact for fact in dict.fromkeys(new) if fact not in known])
-        kept = ledger.kept(text)
         if gender != shopper.counted or (gender and text != old):
-            self._move_counts(shopper.counted, old, gender, text, kept)
+            self._move_counts(shopper.counted, old, gender, text)
         shopper.counted, shopper.behaviour = gender, Behaviour()
         if not has_refused(shopper):
             add, audience = shopper.behaviour.add, shelf.audience.get
-            for product in {**kept, **dict.fromkeys(ledger.carried(text))}:
+            for product in ledger.owned(text):
                 add(audience(product), shelf.lean(product) if self._has_model else 0.0)
         if text != old or (len(text) > self._surely_within and self._is_past(text)):
             self._save(key, shopper, text, intact)
 
-    def _move_counts(
-        self, old_gender: str, old: str, gender: str, text: str, kept: dict[str, int]
-    ) -> None:
-        was_viewed, was_kept, viewed = ledger.viewed(old), ledger.kept(old), ledger.viewed(text)
+    def _move_counts(self, old_gender: str, old: str, gender: str, text: str) -> None:
+        was_viewed, was_kept = viewed, kept = ledger.viewed(old), ledger.kept(old)
+        if text != old:
+            viewed, kept = ledger.viewed(text), ledger.kept(text)
         if gender == old_gender:
             was_viewed, viewed = was_viewed - viewed, viewed - was_viewed
             was_kept, kept = (

@@ -16,7 +16,7 @@ from aislewise.schemas.keys import ITEM, USER, make_key, partition_of
 from aislewise.schemas.outputs import DeadLetter
 from aislewise.schemas.state import Listing, Profile
 from aislewise.schemas.tags import DEFAULT_CLIENT
-from aislewise.schemas.times import parse_time
+from aislewise.schemas.times import MILLISECONDS, parse_time
 from aislewise.streams.context import Context
 from aislewise.streams.stage import Effects
 
@@ -24,6 +24,7 @@ from aislewise.streams.stage import Effects
 _KEPT_BYTES: Final = 100_000
 _DESCRIPTION_LENGTH: Final = 5_000
 
+_FIRST, _END = MILLISECONDS.start, MILLISECONDS.stop
 _cached_path: Final = lru_cache(maxsize=1 << 14)(category_path)
 
 
@@ -61,8 +62,10 @@ class Intake:
         client = event.client_id
         if client is None or client == "":
             client = DEFAULT_CLIENT
-        stated = event.ts is not None and event.ts != ""
-        ts = parse_time(event.ts) if stated else arrival
+        ts, stated = event.ts, True
+        if type(ts) is not int or not _FIRST <= ts < _END:
+            stated = ts is not None and ts != ""
+            ts = parse_time(ts) if stated else arrival
         if kind is not events.View and kind is not events.Purchase:
             micros = ts * 1000 if stated else self._next_micros(arrival)
             if kind is not events.Recommendation:
