@@ -51,8 +51,7 @@ def command(
         Runner(settings, state, models, sink, draft=True) as runner,
         OutFiles(out, csv, merchant_feed) as written,
     ):
-        for batch in report.watch(read_files(files, format, settings), files):
-            runner.feed(batch)
+        runner.feed_all(report.watch(read_files(files, format, settings), files))
         runner.settle()
         written.write_values("balance", runner.current("balance"))
         for topic, counts in tags.items():

@@ -1,7 +1,7 @@
 """The same stages in one process, with no broker."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Final, Self
@@ -33,6 +33,8 @@ _PREFIXES: Final = {
     "balance": b"b",
     "models": b"m",
 }
+_REQUEST: Final = b'"recommendation"'
+_STEP_BYTES: Final = 24 * 2**20
 _PENDING_KEYS: Final = 400_000
 # Catching up before each request would rescore every item each time. It is paid for from a
 # credit, counted in records checked, that each event adds a little to.
@@ -85,6 +87,7 @@ class Runner:
             name: build(self.context, self.tables[name], 0) for name, build in STAGES.items()
         }
         self._waiting: defaultdict[str, list[Any]] = defaultdict(list)
+        self._gathered = 0
         self._credit: float = _FIRST_CREDIT
 
     def __enter__(self) -> Self:
@@ -97,21 +100,15 @@ class Runner:
             self._open.__exit__(*error)
 
     def feed(self, batch: Batch) -> None:
-        """A request is answered from the events before it, as far as the credit lasts."""
-        start = 0
-        self._credit = min(_FIRST_CREDIT, self._credit + _CREDIT_PER_EVENT * len(batch.values))
-        for edge, is_request in _edges_of_requests(batch.values):
-            if self._credit > 0:
-                self._take_in(batch, start, edge)
-                start = edge
-                self._credit -= _COST_OF_CATCHING_UP
-                if is_request:
-                    self._credit -= self._do_chores()
-        self._take_in(batch, start, len(batch.values))
-        if batch.faults:
-            self._apply("", self._intake.process(Batch(batch.origin, (), (), (), batch.faults)))
-        if sum(len(table.pending) for table in self.tables.values()) > _PENDING_KEYS:
-            self._flush()
+        self.feed_all([batch])
+
+    def feed_all(self, batches: Iterable[Batch]) -> None:
+        """Batches are gathered into larger steps, which cost less for each event."""
+        for batch in batches:
+            self._gather(batch)
+            if self._gathered >= _STEP_BYTES:
+                self._end_step()
+        self._end_step()
 
     def settle(self) -> None:
         """Finish the background work, as a worker does once its input is idle, and store all."""
@@ -142,11 +139,32 @@ class Runner:
         with self._open:
             self._flush()
 
+    def _gather(self, batch: Batch) -> None:
+        """A request is answered from the events before it, as far as the credit lasts."""
+        start, joined = 0, b"".join(batch.values)
+        self._gathered += len(joined)
+        self._credit = min(_FIRST_CREDIT, self._credit + _CREDIT_PER_EVENT * len(batch.values))
+        for edge, is_request in _edges_of_requests(batch.values) if _REQUEST in joined else ():
+            if self._credit > 0:
+                self._take_in(batch, start, edge)
+                self._drain()
+                start = edge
+                self._credit -= _COST_OF_CATCHING_UP + (self._do_chores() if is_request else 0)
+        self._take_in(batch, start, len(batch.values))
+        if batch.faults:
+            self._apply("", self._intake.process(Batch(batch.origin, (), (), (), batch.faults)))
+        if _REQUEST in joined:
+            self._end_step()
+
     def _take_in(self, batch: Batch, start: int, end: int) -> None:
-        if start < end:
-            part = (batch.values[start:end], batch.positions[start:end], batch.times[start:end])
-            self._apply("", self._intake.process(Batch(batch.origin, *part)))
-            self._drain()
+        part = (batch.values[start:end], batch.positions[start:end], batch.times[start:end])
+        self._apply("", self._intake.process(Batch(batch.origin, *part)))
+
+    def _end_step(self) -> None:
+        self._drain()
+        self._gathered = 0
+        if sum(len(table.pending) for table in self.tables.values()) > _PENDING_KEYS:
+            self._flush()
 
     def _drain(self) -> None:
         """Later stages go first, so that the catalogue is known before the views beside it."""
@@ -199,11 +217,8 @@ class Runner:
 
 def _edges_of_requests(values: Sequence[bytes]) -> Iterator[tuple[int, bool]]:
     """Where each run of requests starts (True) and ends (False)."""
-    word = b'"recommendation"'
-    if word not in b"".join(values):
-        return
     was_request = False
     for index, value in enumerate(values):
-        if (word in value) != was_request:
+        if (_REQUEST in value) != was_request:
             was_request = not was_request
             yield index, was_request
