@@ -70,6 +70,7 @@ def _copy_listings(stores: Sequence[Store], runner: Runner) -> Iterable[Event]:
         if suffix and key.endswith(LISTING):
             table[key], table[key.removesuffix(LISTING)] = value, unread
             nudges[client_id] = Item(client_id=client_id, item_id=item_id)
+    runner.save()
     return nudges.values()
 
 
@@ -85,6 +86,7 @@ def _copy_shoppers(stores: Sequence[Store], runner: Runner) -> Iterable[Event]:
         table[key] = msgpack.encode(shopper)
         if kind == USER:
             nudges[client_id] = User(client_id=client_id, user_id=user_id)
+    runner.save()
     return nudges.values()
 
 

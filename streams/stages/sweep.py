@@ -54,7 +54,10 @@ class Sweep:
         marks = self.marks.get(shop.client_id)
         if marks is None:
             marks = self.marks[shop.client_id] = Marks()
-            marks.swept, self._ended[shop.client_id] = self._basis(shop, marks), self._last_input
+            self._ended[shop.client_id] = self._last_input
+            prefix = f"{shop.client_id}\x1f".encode()
+            if not self._scan(prefix, prefix):
+                marks.swept = self._basis(shop, marks)
             self.save(shop.client_id, effects)
         basis = self._basis(shop, marks)
         if marks.swept not in (0, basis):

@@ -1,8 +1,7 @@
-import time
-
 import pytest
 
 from aislewise.schemas.times import now
+from tests.cluster import wait_until
 from tests.scenario import T0, bought_by, item, override, people, view
 
 
@@ -79,10 +78,10 @@ def test_the_later_catalogue_entry_wins_field_by_field(shop):
 
 
 def test_an_override_expires_by_the_clock_with_no_event(shop):
-    shop.send(item("x", "Men's Coat"), override("x", "female", expires=now() + 1_500))
+    shop.send(item("x", "Men's Coat"), override("x", "female", expires=now() + 3_000))
     assert "override" in {tag["source"] for tag in shop.history("item-tags")}
-    time.sleep(1.5)
-    assert shop.send().tag("x") == ("male", "keywords")
+    wait_until(lambda: shop.send().tag("x") != ("female", "override"), "the expiry", seconds=30)
+    assert shop.tag("x") == ("male", "keywords")
 
 
 def test_clients_are_separate(open_shop):
