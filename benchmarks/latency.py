@@ -14,6 +14,7 @@ from benchmarks.outcomes import decode
 
 _TICK_SECONDS = 0.02
 _PATIENCE_SECONDS = 180
+_PROBE_PATIENCE_SECONDS = 12
 
 
 def purchase_probe(client):
@@ -69,12 +70,13 @@ async def probe(rig, topic, make_probe, seconds, load=(), load_per_second=0):
                 records.append(make_probe(name, ticks.popleft()))
                 records += islice(load, round(load_per_second * _TICK_SECONDS))
             await rig.send(records)
-        while due:
+        while due and time.monotonic() < began + seconds + _PROBE_PATIENCE_SECONDS:
             rig.check_alive()
-            if time.monotonic() > began + seconds + _PATIENCE_SECONDS:
-                rig.fail(f"left {len(due)} probes unanswered")
             await asyncio.sleep(0.01)
-    return percentiles(delays)
+    # Stock Faust sometimes leaves the last ones unanswered, which is reported with its delays.
+    if due and rig.engine.name == "aislewise":
+        rig.fail(f"left {len(due)} probes unanswered")
+    return (percentiles(delays) if delays else {}) | {"unanswered": len(due)}
 
 
 async def time_to_first_tag(rig, client, state=None):
