@@ -8,10 +8,9 @@ from aislewise.schemas.errors import Unreadable
 
 DAY: Final = 86_400_000
 # As seconds this is the year 5138 and as milliseconds 1973, so the two never overlap in practice.
-_FIRST_MILLISECOND: Final = 10**11
-_YEAR_10000: Final = 253_402_300_800_000
-# An integer in this range is a time as it stands.
-MILLISECONDS: Final = range(_FIRST_MILLISECOND, _YEAR_10000 - 1)
+FIRST_MILLISECOND: Final = 10**11
+# The last of the year 9999. An integer from the first up to this one is a time as it stands.
+LAST_MILLISECOND: Final = 253_402_300_799_999
 _EPOCH: Final = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -29,8 +28,8 @@ def parse_time(value: int | float | str) -> int:
     if isinstance(number, datetime):
         millis: float = (number if number.tzinfo else number.replace(tzinfo=UTC)).timestamp() * 1e3
     else:
-        millis = number * 1000 if number < _FIRST_MILLISECOND else number
-    if not 0 <= millis < _YEAR_10000 - 1:
+        millis = number * 1000 if number < FIRST_MILLISECOND else number
+    if not 0 <= millis < LAST_MILLISECOND:
         raise Unreadable(f"The time {str(value)[:40]!r} is not between 1970 and 9999.")
     return round(millis)
 

@@ -16,7 +16,7 @@ from aislewise.schemas.keys import ITEM, USER, make_key, partition_of
 from aislewise.schemas.outputs import DeadLetter
 from aislewise.schemas.state import Listing, Profile
 from aislewise.schemas.tags import DEFAULT_CLIENT
-from aislewise.schemas.times import MILLISECONDS, parse_time
+from aislewise.schemas.times import FIRST_MILLISECOND, LAST_MILLISECOND, parse_time
 from aislewise.streams.context import Context
 from aislewise.streams.stage import Effects
 
@@ -24,7 +24,6 @@ from aislewise.streams.stage import Effects
 _KEPT_BYTES: Final = 100_000
 _DESCRIPTION_LENGTH: Final = 5_000
 
-_FIRST, _END = MILLISECONDS.start, MILLISECONDS.stop
 _cached_path: Final = lru_cache(maxsize=1 << 14)(category_path)
 
 
@@ -63,7 +62,7 @@ class Intake:
         if client is None or client == "":
             client = DEFAULT_CLIENT
         ts, stated = event.ts, True
-        if type(ts) is not int or not _FIRST <= ts < _END:
+        if type(ts) is not int or not FIRST_MILLISECOND <= ts < LAST_MILLISECOND:
             stated = ts is not None and ts != ""
             ts = parse_time(ts) if stated else arrival
         if kind is not events.View and kind is not events.Purchase:
