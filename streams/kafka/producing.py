@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
-from typing import Any
+from typing import Any, Final
 
 from aiokafka import AIOKafkaProducer, errors
 
@@ -16,6 +16,8 @@ from aislewise.streams.kafka.topics import BATCH_BYTES
 # A key, a value, and epoch milliseconds or None for now.
 Message = tuple[bytes | None, bytes | None, int | None]
 Headers = list[tuple[str, bytes]]
+
+_CLOSE_SECONDS: Final = 1
 
 
 class Producer:
@@ -44,8 +46,12 @@ class Producer:
                     compression_type=self._settings.kafka.compression,
                     max_batch_size=BATCH_BYTES,
                 )
-                async with self._guard(client, "connect"):
-                    await client.start()
+                try:
+                    async with self._guard(client, "connect"):
+                        await client.start()
+                except asyncio.CancelledError:
+                    await self._drop(client)
+                    raise
                 self._client = client
             return self._client
 
@@ -77,16 +83,15 @@ class Producer:
     ) -> None:
         """Write to each topic and partition in order, and return when all is acknowledged."""
         client = await self.start()
-        results = await asyncio.gather(
-            *(
-                self._write_partition(client, topic, partition, own, headers or [])
-                for (topic, partition), own in messages.items()
-            ),
-            return_exceptions=True,
-        )
-        for result in results:
-            if result:
-                raise result
+        # The first failure drops the client, so the other writes could only wait to time out.
+        try:
+            async with asyncio.TaskGroup() as writes:
+                for (topic, partition), own in messages.items():
+                    writes.create_task(
+                        self._write_partition(client, topic, partition, own, headers or [])
+                    )
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
 
     async def _write_partition(
         self,
@@ -115,14 +120,21 @@ class Producer:
     async def _drop(self, client: AIOKafkaProducer) -> None:
         if self._client is client:
             self._client = None
-        # stop() would wait for ever to deliver what was given up, and so would the sender after
-        # one cancellation, for its requests in flight.
-        sending = client._sender.sender_task
-        while sending and not sending.done():
-            sending.cancel()
-            await asyncio.wait([sending], timeout=0.01)
-        client._closed = True
-        await asyncio.gather(client.client.close(), return_exceptions=True)
+        # Shielded, or a cancelled caller would leave the client retrying for ever.
+        await asyncio.shield(_abandon(client))
+
+
+async def _abandon(client: AIOKafkaProducer) -> None:
+    """In place of `stop`, which would wait for ever to deliver what was given up."""
+    # After one cancellation the sender still waits for its requests in flight.
+    sending = client._sender.sender_task
+    while sending and not sending.done():
+        sending.cancel()
+        await asyncio.wait([sending], timeout=0.01)
+    client._closed = True
+    # A socket closes only once a half-sent request is out, and the broker may never read it.
+    closing = asyncio.gather(client.client.close(), return_exceptions=True)
+    await asyncio.wait([closing], timeout=_CLOSE_SECONDS)
 
 
 def _batches(

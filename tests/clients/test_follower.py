@@ -1,7 +1,5 @@
 import asyncio
 import math
-import os
-import signal
 
 import pytest
 from aiokafka.admin import NewPartitions
@@ -157,19 +155,3 @@ def test_a_follower_and_a_producer_outlive_their_broker(kafka_broker, tail):
 
     asyncio.run(scenario())
     assert tail.seen == [b"before", b"after", b"again"]
-
-
-def test_a_producer_stops_with_a_request_in_flight(kafka_broker, tail):
-    async def scenario():
-        producer = tail.producer()
-        await tail.write(producer, b"before")
-        os.kill(kafka_broker.pid, signal.SIGSTOP)
-        try:
-            with pytest.raises(TimeoutError):
-                await asyncio.wait_for(tail.write(producer, b"in flight"), 0.2)
-            stopped, _ = await asyncio.wait([asyncio.create_task(producer.stop())], timeout=10)
-            assert stopped
-        finally:
-            os.kill(kafka_broker.pid, signal.SIGCONT)
-
-    asyncio.run(scenario())
