@@ -162,8 +162,8 @@ def _refund(
         return ["refund of money only"]
     if buyer is None:
         raise Unreadable(
-            "A Shopify refund names no customer. Give its order in the same command or, on a "
-            "topic, use the orders/updated webhook, whose orders hold their refunds."
+            "A Shopify refund names no customer. On a topic, subscribe to orders/updated in place "
+            "of refunds/create: its orders hold their refunds. With files, give the order too."
         )
     visit = Visit(refund.processed_at or refund.created_at, buyer)
     return shop_events("refund", visit, lines, order_id)

@@ -110,7 +110,18 @@ def test_a_shopify_refund_finds_its_customer_in_a_later_file(tmp_path):
     assert found.of("refund") == [
         {"type": "refund", "user_id": "7", "order_id": 1, "item_id": 10, "quantity": 1}
     ]
-    assert "orders/updated" in read(tmp_path, [REFUND]).faults[0].reason
+    assert "give the order too" in read(tmp_path, [REFUND]).faults[0].reason
+
+
+def test_on_a_topic_a_shopify_refund_asks_for_the_webhook_that_works(tmp_path):
+    settings = settings_from(tmp_path, '[input.topics]\npurchases = "shopify"')
+    records = [json.dumps(body).encode() for body in (REFUND, ORDER | {"refunds": [REFUND]})]
+    batch = translate(Batch(Origin(role="purchases"), records, [0, 1], [0, 0]), settings)
+    found = collected([batch])
+    assert ["orders/updated in place of refunds/create" in f.reason for f in found.faults] == [True]
+    assert found.of("refund") == [
+        {"type": "refund", "user_id": 7, "order_id": 1, "item_id": 10, "quantity": 1}
+    ]
 
 
 @pytest.mark.parametrize(
