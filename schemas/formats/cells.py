@@ -14,8 +14,8 @@ _ANSWERS: Final = {
     **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "x", "granted"), True),
     **dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "denied"), False),
 }
-_ROUNDED: Final = re.compile(r"\d([.,]\d+)?[Ee]\+\d\d")
-_GROUPED: Final = re.compile(r"[1-9]\d{0,2}([,\xa0\u202f]\d{3})+")
+# What a spreadsheet leaves of a long number.
+ROUNDED: Final = re.compile(r"\d([.,]\d+)?[Ee]\+\d\d")
 _MARKUP: Final = re.compile(r"</?[A-Za-z!][^<>]*>")
 _AUDIENCE: Final = re.compile(
     r"(?i)(gender[:_ -]+)?((wo)?m[ae]n|(fe)?male|ladie|unisex|kid|boy|girl|baby|children)['’]?s?"
@@ -30,10 +30,8 @@ def read_id(value: Any) -> Any:
     """
     if not isinstance(value, str) or value.isalnum():
         return value
-    if _ROUNDED.fullmatch(value):
+    if ROUNDED.fullmatch(value):
         raise Unreadable(f"A spreadsheet has rounded the id {value!r}. Export the column as text.")
-    if _GROUPED.fullmatch(value):
-        raise Unreadable(f"The id {value[:40]!r} has thousands separators. Export it as text.")
     if value.startswith('="') and value.endswith('"'):
         return value[2:-1]
     return value[1:] if value.startswith("'") and value[1:2].isdigit() else value

@@ -9,12 +9,12 @@ from typing import Any, Final
 from dateutil import parser
 
 from aislewise.schemas.errors import Unreadable
+from aislewise.schemas.formats.cells import ROUNDED
 from aislewise.schemas.settings.input import DateOrder
 from aislewise.schemas.times import DAY, format_time, parse_time
 
 _ISO: Final = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z| UTC|[+-]\d\d:?\d\d)?)?")
 _NUMBER: Final = re.compile(r"\d{1,19}([.,]\d+)?")
-_ROUNDED: Final = re.compile(r"\d([.,]\d+)?E\+\d\d")
 _YEAR_LAST: Final = re.compile(r"(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b,?(.*)")
 _YEAR_FIRST: Final = re.compile(r"(\d{4})[/.-](\d\d?)[/.-](\d\d?)(?!\d),?(.*)")
 _CLOCK: Final = re.compile(
@@ -24,7 +24,6 @@ _CLOCK: Final = re.compile(
 _DAY_ZERO: Final = datetime(1899, 12, 30)
 _DAY_NUMBERS: Final = range(30_000, 80_000)
 _TWO_DEFAULTS: Final = (datetime(1904, 1, 1), datetime(1908, 3, 2))
-ORDER_ADVICE: Final = 'Set date_order to "day-first" or "month-first" under [input] in the config.'
 
 
 def read_time(value: Any, order: DateOrder | None = None) -> Any:
@@ -77,7 +76,7 @@ def proven_order(texts: Iterable[str]) -> DateOrder | None:
 
 
 def _spelled(text: str, order: DateOrder | None) -> str:
-    if _ROUNDED.fullmatch(text):
+    if ROUNDED.fullmatch(text):
         raise Unreadable(f"A spreadsheet has rounded the time {text!r}. Export it as text.")
     if "GMT" in text or "UTC" in text:
         # dateutil reads GMT+1 as POSIX does, an hour behind.
@@ -103,7 +102,10 @@ def _day_and_month(date: re.Match[str], order: DateOrder | None) -> tuple[int, i
     first, second = int(date[1]), int(date[3])
     order = "day-first" if date[2] == "." else order or proven_order([date[0]])
     if order is None and first != second and first <= 12:
-        raise Unreadable(f"The date {date[0]!r} can be read in two ways. {ORDER_ADVICE}")
+        raise Unreadable(
+            f"The date {date[0]!r} can be read in two ways. "
+            'Set date_order to "day-first" or "month-first" under [input] in the config.'
+        )
     return (first, second) if order == "day-first" else (second, first)
 
 

@@ -1,6 +1,5 @@
 """A whole table to events: its kind, its dates and its mapping are settled before the first row."""
 
-import re
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Final
@@ -9,6 +8,8 @@ from aislewise.schemas.batch import Batch, Origin
 from aislewise.schemas.errors import Unreadable
 from aislewise.schemas.formats.columns import KNOWN_COLUMNS, find_columns, find_kind, gender_owner
 from aislewise.schemas.formats.dates import needs_order, proven_order, read_time
+from aislewise.schemas.formats.footers import Footers
+from aislewise.schemas.formats.id_column import IdColumn
 from aislewise.schemas.formats.mapping import kind_of
 from aislewise.schemas.formats.readers import TABLES
 from aislewise.schemas.formats.rows import ID_FIELDS, RowReader, mapped_columns
@@ -30,8 +31,8 @@ class Sheet:
         self._table = Table(source, self._known, settings.encoding)
         self._header, self._rows = self._table.header, self._table.rows()
         self._start = _first_rows(self._rows)
-        self._floats: list[str] = []
-        sample = [self._named(row) for row in self._start if not row.problem]
+        sound = [row.cells for row in self._start if not row.problem]
+        sample = [dict(zip(self._header, cells, strict=True)) for cells in sound]
 
         name = format if format in settings.mappings else self._fitting_mapping()
         mapping = settings.mappings[name] if name else FieldMapping()
@@ -43,16 +44,19 @@ class Sheet:
         )
         columns = find_columns(self._header, kind, mapped)
         self._refuse_twins(columns)
+        places = {field: self._header.index(column) for field, column in columns.items()}
+        ids = {places[field] for field in ID_FIELDS if field in places}
+        self._footers = Footers(sound, ids, {places[f] for f in places if f != "quantity"})
+        data = [cells for cells in sound if not self._footers.find(cells)]
+        self._ids = {
+            at: IdColumn([cells[at] for cells in data if cells[at]], settings.formatted_ids)
+            for at in ids
+        }
         is_activity = kind in ("purchases", "views", "events") and "gender" not in mapped
         if is_activity and (owner := gender_owner(self._header, mapped, sample)):
-            self._header[self._header.index(columns["gender"])] = owner
-        times = [self._header.index(columns[at]) for at in ("ts", "expires") if at in columns]
+            self._header[places["gender"]] = owner
+        times = [places[field] for field in ("ts", "expires") if field in places]
         order = settings.date_order or self._date_order(times)
-        self._floats = [
-            column
-            for field, column in columns.items()
-            if field in ID_FIELDS and _are_floats([row[column] for row in sample if row[column]])
-        ]
         self._read = RowReader(self._header, kind, mapping, order).read
         self.format = name or kind
 
@@ -61,20 +65,28 @@ class Sheet:
         translation = Translation(origin, self._settings.client_id)
         if self._table.lines_above:
             translation.skip("line above the header", self._table.lines_above)
-        for row in chain(self._start, self._rows):
-            if row.problem:
-                text = row.cells[0].encode(errors="surrogateescape")
-                translation.fault(row.line, row.problem, text)
+        for line, cells, problem in chain(self._start, self._rows):
+            found = Unreadable(problem) if problem else self._footers.find(cells)
+            row = found or self._named(cells)
+            if isinstance(row, dict):
+                translation.add(self._read, row, line, now)
+            elif isinstance(row, str):
+                translation.skip(row)
             else:
-                translation.add(self._read, self._named(row), row.line, now)
+                # Kept as text, since `resend` would read an object without its table's evidence.
+                text = self._table.delimiter.join(cells)
+                translation.fault(line, str(row), text.encode(errors="surrogateescape"))
             if translation.is_full():
                 yield translation.batch(self._source.progress())
         yield translation.batch(self._source.progress())
 
-    def _named(self, row: Row) -> dict[str, str]:
-        named = dict(zip(self._header, row.cells, strict=False))
-        for column in self._floats:
-            named[column] = named[column].removesuffix(".0")
+    def _named(self, cells: list[str]) -> dict[str, str] | Unreadable:
+        named = dict(zip(self._header, cells, strict=False))
+        try:
+            for at, column in self._ids.items():
+                named[self._header[at]] = column.read(cells[at])
+        except Unreadable as doubt:
+            return doubt.with_traceback(None)
         return named
 
     def _fitting_mapping(self) -> str | None:
@@ -120,11 +132,6 @@ class Sheet:
             except Unreadable as error:
                 raise Unreadable(f"Line {line}: {error}") from None
         return order
-
-
-def _are_floats(ids: list[str]) -> bool:
-    """A data frame writes all of a column's whole numbers as 12.0 once one of them is missing."""
-    return bool(ids) and all(re.fullmatch(r"[1-9]\d{0,14}\.0", given) for given in ids)
 
 
 def _first_rows(rows: Iterator[Row]) -> list[Row]:

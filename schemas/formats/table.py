@@ -17,6 +17,8 @@ from aislewise.schemas.formats.source import RECORD_BYTES, TOO_LONG, Source
 _DELIMITERS: Final = ",\t;|"
 _LINES_TO_HEADER: Final = 40
 _PROSE: Final = re.compile("title|desc|reason|(product|item|display)name")
+# Among cells, one to a line: what may be 262,799 without its quotes.
+_SPLIT_NUMBER: Final = re.compile(r"^[1-9]\d{0,2}\n\d{3}$", re.MULTILINE)
 
 
 class Row(NamedTuple):
@@ -160,6 +162,8 @@ class Table:
         extra = len(cells) - width
         if extra <= 0:
             return cells + [""] * -extra
+        if _SPLIT_NUMBER.search("\n".join(cells[: max(self._prose, default=0) + 1])):
+            return cells
         spaced = [at for at, cell in enumerate(cells) if cell.startswith(" ")]
         for at in self._prose:
             is_last = at == width - 1 and len(self._prose) == 1 and min(spaced, default=width) > at

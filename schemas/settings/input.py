@@ -10,6 +10,7 @@ EventType = Literal[
     "view", "purchase", "refund", "user", "erase", "item", "override", "recommendation"
 ]
 DateOrder = Literal["day-first", "month-first"]
+FormattedIds = Literal["numbers", "text"]
 Field = Literal[
     "type", "client_id", "ts", "user_id", "anonymous_id", "session_id",
     "order_id", "quantity", "gift", "status",
@@ -47,6 +48,8 @@ class InputSettings(Struct, frozen=True, forbid_unknown_fields=True):
     client_id: str | None = None
     # None: as the file's own dates prove it.
     date_order: DateOrder | None = None
+    # What an id such as 262.799 is in a table. None: text if its column proves it, else a fault.
+    formatted_ids: FormattedIds | None = None
     encoding: str = "utf-8-sig"
     prefer_sku: bool = False
 

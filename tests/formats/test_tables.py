@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.formats.source import RECORD_BYTES
 from aislewise.schemas.formats.table import read_table
+from aislewise.schemas.formats.topics import read_again
 from aislewise.schemas.times import parse_time
-from tests.formats.reading import read
+from tests.formats.reading import read, settings_from
 
 CLEAN = 'user_id,item_id,quantity,title\nNan,007,1,"Tee, blue"\nNull,2053013552326770905,2,Étole\n'
 SAVED = {
@@ -83,8 +84,93 @@ def test_a_faulty_row_is_kept_with_its_column_names(tmp_path):
     assert json.loads(fault.record) == {"user_id": "1", "sku": "2.05301E+18", "qty": "1"}
 
 
-def test_an_id_formatted_as_a_number_is_not_taken_for_another(tmp_path):
-    assert "thousands" in read(tmp_path, 'user_id,gender\n"1,076,270",F').faults[0].reason
+def user_ids(folder, ids, formatted_ids=None):
+    config = f'[input]\nformatted_ids = "{formatted_ids}"' if formatted_ids else ""
+    found = read(folder, "user_id;gender\n" + "".join(f"{one};F\n" for one in ids), config=config)
+    return [event["user_id"] for event in found.events], found.faults
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        *("262.799", "262,799", "262 799", "262\u202f799", "262'799", "2,62,799"),
+        *("262,799.00", "262.799,00", "262799.00"),
+    ],
+)
+def test_an_id_that_may_be_a_formatted_number_needs_a_setting(typed, tmp_path):
+    ids, (fault,) = user_ids(tmp_path, ["17", typed])
+    assert (ids, fault.position) == (["17"], 3)
+    assert "may be 262799" in fault.reason
+    assert "formatted_ids" in fault.reason
+    assert user_ids(tmp_path, ["17", typed], "numbers") == (["17", "262799"], [])
+    assert user_ids(tmp_path, ["17", typed], "text") == (["17", typed], [])
+
+
+@pytest.mark.parametrize(
+    "ids", [["262.799", "302.758.75"], ["1.000", "1.10"], ["062.799"], ["A1.234"], ["1,234.567"]]
+)
+def test_ids_that_no_number_format_explains_stay_as_typed(ids, tmp_path):
+    assert user_ids(tmp_path, ids) == (ids, [])
+
+
+def test_resending_does_not_settle_a_doubt(tmp_path):
+    _, (fault,) = user_ids(tmp_path, ["262.799"])
+    assert not read_again(fault.record, "users", settings_from(tmp_path)).values
+
+
+def test_a_number_without_its_quotes_does_not_spill_into_the_title(tmp_path):
+    found = read(tmp_path, "id,title\n262,799,Tee\n5,Tee,blue\n")
+    assert found.events == [{"type": "item", "item_id": "5", "title": "Tee,blue"}]
+    assert "Put quotes" in found.faults[0].reason
+
+
+CATALOGUE = "sku,title,price,category\n1,Tee,9,Tops\n2,Cap,5,Hats\n"
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        *("Total,,14,", "TOTAL:,,$14.00,", "Grand Total,,,2", ",Total,14,", "Total (2 items),,,"),
+        *('Gesamtergebnis,,"1.014,00 €",', "Total général,,14 EUR,", "Sum,,#VALUE!,"),
+    ],
+)
+def test_a_row_of_totals_is_skipped_and_counted(footer, tmp_path):
+    found = read(tmp_path, CATALOGUE + footer)
+    assert (found.events, found.faults) == (read(tmp_path, CATALOGUE).events, [])
+    assert found.skipped == {"row of totals": 1}
+
+
+def test_the_total_of_quantities_is_no_purchase(tmp_path):
+    found = read(tmp_path, "user_id,sku,qty\n1.0,a,2\nTotal,,2\n")
+    assert found.events[0]["user_id"] == "1"
+    assert (found.lines, found.faults, found.skipped) == ([2], [], {"row of totals": 1})
+
+
+@pytest.mark.parametrize(
+    ("row", "item_id"),
+    [
+        *(("Total,Total Gym,99,", "Total"), ("TOTAL-90,,9,", "TOTAL-90")),
+        *(("Blue tee,Tee,9,", "Blue tee"), ('="Total",,9,', "Total")),
+        ('="Blue tee",,,', "Blue tee"),
+    ],
+)
+def test_an_item_may_be_called_anything(row, item_id, tmp_path):
+    assert read(tmp_path, CATALOGUE + row).events[-1]["item_id"] == item_id
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "user_id,sku,qty\nada,7,1\nSum,7,1",
+        "user_id,consent\nada,1\nSum,0",
+        "sku,title,price\n1,Tee,9\nTops Total,,9",
+        "sku,title,price\n1,Tee,9\nExported on 10 March,,",
+    ],
+)
+def test_a_row_that_may_be_a_footer_is_neither_read_nor_dropped_in_silence(text, tmp_path):
+    found = read(tmp_path, text)
+    (fault,) = found.faults
+    assert (found.lines, fault.position, "Delete it or" in fault.reason) == ([2], 3, True)
 
 
 def test_ids_lose_their_point_only_if_the_whole_column_has_it(tmp_path):
