@@ -11,8 +11,7 @@ from rich.text import Text
 from typer import Context, Option
 
 from aislewise.cli import options
-from aislewise.cli.findings import as_of_now
-from aislewise.cli.state_or_broker import Json, RunState, chosen_state
+from aislewise.cli.explain.findings import as_of_now
 from aislewise.cli.terminal import plain, show, show_json, table, tag_text
 from aislewise.models.item_tag import item_tag
 from aislewise.models.model import ShopModel, load_models
@@ -32,17 +31,17 @@ Limit = Annotated[int | None, Option("--limit", min=1, help="Show only so many."
 
 def command(
     context: Context,
-    state: RunState = None,
+    state: options.RunState = None,
     broker: options.Broker = options.DEFAULT_BROKER,
     client: options.Client = DEFAULT_CLIENT,
     model: options.Model = None,
     limit: Limit = None,
-    json: Json = False,
+    json: options.Json = False,
     config: options.Config = None,
 ) -> None:
     """List the items for which one source names the other gender than the tag, busiest first."""
     settings = load_settings(config)
-    if folder := chosen_state(context, state):
+    if folder := options.chosen_state(context, state):
         tags = list(_in_folder(folder, client, settings, load_models(model) if model else {}))
     else:
         tags = _published(broker, client, settings)

@@ -3,15 +3,17 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Final
 
 from rich.console import Console
 from rich.progress import Progress
 
+from aislewise.cli.terminal import escaped
 from aislewise.schemas.batch import Batch
 from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.outputs import DeadLetter
 
-_KINDS_SHOWN = 8
+_KINDS_SHOWN: Final = 8
 
 
 class FileReport:
@@ -53,11 +55,12 @@ class FileReport:
         if first := next(iter(self._first_dead.values()), None):
             dead += f", first at {first.file} line {first.line}: {first.reason}"
         table = {**rows, "Skipped": skipped, "Dead letters": dead}
-        return "\n".join([heading, *(f"  {name:<13} {row}" for name, row in table.items() if row)])
+        lines = (f"  {name:<13} {escaped(row)}" for name, row in table.items() if row)
+        return "\n".join([heading, *lines])
 
     def check_each_file_was_read(self) -> None:
         for file, first in self._first_dead.items():
             if self._dead[file] == self._records[file]:
                 raise AislewiseError(
-                    f"Nothing in {file} could be read. Line {first.line}: {first.reason}"
+                    escaped(f"Nothing in {file} could be read. Line {first.line}: {first.reason}")
                 )

@@ -8,6 +8,7 @@ import msgspec
 from typer import Argument, Option
 
 from aislewise.cli.options import DEFAULT_BROKER, Broker, Config, Format
+from aislewise.cli.terminal import escaped
 from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.formats.source import Source
 from aislewise.schemas.outputs import DeadLetter
@@ -45,7 +46,7 @@ def command(
     if report.unreadable:
         print(f"Still unreadable: {report.unreadable.total():,}")
         for reason, count in report.unreadable.most_common(5):
-            print(f"  {count:,}: {reason}")
+            print(f"  {count:,}: {escaped(reason)}")
 
 
 def _from_topic(broker: str, settings: Settings) -> Iterator[Letters]:

@@ -7,7 +7,6 @@ from typing import Annotated
 from typer import Context, Option
 
 from aislewise.cli import options
-from aislewise.cli.state_or_broker import RunState, chosen_state
 from aislewise.models.model import load_models
 from aislewise.schemas.settings import load_settings
 from aislewise.streams.embedded import Runner
@@ -34,7 +33,7 @@ Port = Annotated[
 def command(
     context: Context,
     broker: options.Broker = options.DEFAULT_BROKER,
-    state: RunState = None,
+    state: options.RunState = None,
     model: options.Model = None,
     host: Host = "127.0.0.1",
     port: Port = DEFAULT_PORT,
@@ -51,7 +50,7 @@ def command(
     board = Board(settings)
     source: Source
     with ExitStack() as opened:
-        if folder := chosen_state(context, state):
+        if folder := options.chosen_state(context, state):
             # A mistyped folder is refused, where the runner would make it and serve nothing.
             with read_only_state(folder):
                 models = load_models(model) if model else None

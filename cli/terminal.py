@@ -11,8 +11,8 @@ from rich.text import Text
 
 from aislewise.schemas.tags import FEMALE, MALE
 
-# Control characters, line separators, and the marks that turn the direction of text around.
-_UNSAFE: Final = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+# Control characters, line separators, marks that turn text around, and bytes that were not text.
+_UNSAFE: Final = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _STYLES: Final = {FEMALE: "bold magenta", MALE: "bold cyan"}
 
 
@@ -22,7 +22,7 @@ def plain(text: str, style: str = "") -> Text:
     >>> print(plain("[red]Tee\x1b[2J"))
     [red]Tee\u001b[2J
     """
-    return Text(_escaped(text), style)
+    return Text(escaped(text), style)
 
 
 def tag_text(tag: str) -> Text:
@@ -48,8 +48,8 @@ def show(parts: Iterable[RenderableType]) -> None:
 
 def show_json(value: object) -> None:
     """On one line. The escapes are JSON's own, so it reads back the same."""
-    print(_escaped(json.encode(value).decode()))
+    print(escaped(json.encode(value).decode()))
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)

@@ -3,7 +3,10 @@ import json
 import pytest
 from typer import Exit
 
+from aislewise.cli.file_report import FileReport
 from aislewise.cli.validate import command
+from aislewise.schemas.formats.files import read_files
+from aislewise.schemas.settings import Settings
 from tests.formats.small_shop import jsonl, write
 
 FILES = {
@@ -44,3 +47,10 @@ def test_sound_files_as_json(tmp_path, capsys):
     command(write(FILES, tmp_path)[:1], as_json=True)
     report = json.loads(capsys.readouterr().out)
     assert (report["events"], report["faults"]) == ({"user": 5}, [])
+
+
+def test_a_run_prints_no_escape_code_from_its_input(tmp_path):
+    paths = write({"a.csv": "event,user_id,sku\n\x1b[2Jcart,1,cap\n"}, tmp_path)
+    report = FileReport()
+    list(report.watch(read_files(paths, None, Settings()), paths))
+    assert "Skipped       1 \\u001b[2Jcart" in report.text("", {})

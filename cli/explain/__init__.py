@@ -11,9 +11,8 @@ from rich.text import Text
 from typer import Argument, Context
 
 from aislewise.cli import options
-from aislewise.cli.findings import Finding, as_of_now, item_findings, user_findings
-from aislewise.cli.state_or_broker import Json, RunState, chosen_state
-from aislewise.cli.stored import Stored, in_folder, in_kafka
+from aislewise.cli.explain.findings import Finding, as_of_now, item_findings, user_findings
+from aislewise.cli.explain.stored import Stored, in_folder, in_kafka
 from aislewise.cli.terminal import plain, show, show_json, table, tag_text
 from aislewise.models.item_tag import item_tag
 from aislewise.models.model import load_models
@@ -46,11 +45,11 @@ def command(
     context: Context,
     kind: Annotated[Kind, Argument(help="What the id is of.")],
     id: Annotated[str, Argument(help="Its id.")],
-    state: RunState = None,
+    state: options.RunState = None,
     broker: options.Broker = options.DEFAULT_BROKER,
     client: options.Client = DEFAULT_CLIENT,
     model: options.Model = None,
-    json: Json = False,
+    json: options.Json = False,
     config: options.Config = None,
 ) -> None:
     """Show each piece of evidence for a tag, in order of rank, and which one decided.
@@ -60,7 +59,7 @@ def command(
     if _NOT_IN_IDS.search(id + client):
         raise AislewiseError("An id is UTF-8 text with no control characters.")
     settings, models = load_settings(config), load_models(model) if model else {}
-    folder = chosen_state(context, state)
+    folder = options.chosen_state(context, state)
     with (
         in_folder(folder, client, settings, models)
         if folder

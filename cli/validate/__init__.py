@@ -8,7 +8,8 @@ import msgspec
 from typer import Exit, Option
 
 from aislewise.cli import options
-from aislewise.cli.survey import Report, survey
+from aislewise.cli.terminal import escaped
+from aislewise.cli.validate.survey import Report, survey
 from aislewise.schemas.formats.files import read_files
 from aislewise.schemas.settings import load_settings
 
@@ -27,7 +28,7 @@ def command(
     if as_json:
         print(msgspec.json.format(msgspec.json.encode(report)).decode())
     else:
-        print("\n".join(map(_printable, _lines(report))))
+        print("\n".join(map(escaped, _lines(report))))
     if report.faults:
         raise Exit(1)
 
@@ -74,8 +75,3 @@ def _catalogue(report: Report) -> str | None:
         return None
     text = f"lacks {report.missing_items:,} of the {report.items:,} items viewed or bought"
     return f"{text}, such as {', '.join(report.missing_examples)}" if report.missing_items else text
-
-
-def _printable(line: str) -> str:
-    """Input may hold a terminal's escape codes."""
-    return "".join(letter if letter.isprintable() else "\ufffd" for letter in line)
