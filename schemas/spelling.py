@@ -15,6 +15,7 @@ _LETTERS_ONLY: Final = bytes(
 _NOT_ASCII: Final = re.compile(r"[^\x00-\x7f]")
 _UNSEEN: Final = re.compile(r"<(script|style)\b.*?(?:</\1\s*>|\Z)|<!--.*?(?:-->|\Z)", re.I | re.S)
 _BREAK: Final = re.compile(r"</?(?:p|br|li|div|tr|h\d)\b[^<>]*>", re.I)
+_CELL_END: Final = re.compile(r"</(?:t[dh]|d[td])\s*>", re.I)
 _MARKUP: Final = re.compile(r"</?[a-z][^<>]*(?:>|\Z)", re.I)
 # A reference with thousands of digits would make html.unescape raise.
 _ENTITY: Final = re.compile(r"&#?\w{1,10};")
@@ -29,7 +30,7 @@ def fold(text: str) -> str:
     "garcon's grosse"
     """
     if "&" in text:
-        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+        text = without_entities(text)
     if not text.isascii():
         text = unicodedata.normalize("NFKD", text.replace("´", "'").replace("™", " "))
         text = _NOT_ASCII.sub(_plain, text)
@@ -59,15 +60,24 @@ def word_set(text: str) -> frozenset[str]:
     return frozenset(words(text))
 
 
+def without_entities(text: str) -> str:
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+
+
+def without_markup(text: str) -> str:
+    """With a line for each block of HTML, and a space after each cell."""
+    return _MARKUP.sub("", _CELL_END.sub(" ", _BREAK.sub("\n", _UNSEEN.sub("", text))))
+
+
 def prose(description: str) -> str:
-    r"""The opening of a description as a reader sees it, with a line for each block of HTML.
+    r"""The opening of a description as a reader sees it.
 
     >>> prose('<p class="men">Soft <b>wool</b></p><style>.women {}</style>')
     '\nSoft wool\n'
     """
     text = description[:_MARKUP_LENGTH]
     if "<" in text:
-        text = _MARKUP.sub("", _BREAK.sub("\n", _UNSEEN.sub("", text)))
+        text = without_markup(text)
     if len(text) <= _PROSE_LENGTH:
         return text
     # Half a word is another word: "mention" must not end as "men".

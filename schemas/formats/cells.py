@@ -1,10 +1,10 @@
 """Values as tables hold them. Each reader passes on what is already not text."""
 
-import html
 import re
 from typing import Any, Final
 
 from aislewise.schemas.errors import Unreadable
+from aislewise.schemas.spelling import without_entities, without_markup
 
 # What databases and data frames write for "no value". An id or a name is never compared to these.
 MISSING: Final = frozenset(
@@ -16,7 +16,6 @@ _ANSWERS: Final = {
 }
 # What a spreadsheet leaves of a long number.
 ROUNDED: Final = re.compile(r"\d([.,]\d+)?[Ee]\+\d\d")
-_MARKUP: Final = re.compile(r"</?[A-Za-z!][^<>]*>")
 _AUDIENCE: Final = re.compile(
     r"(?i)(gender[:_ -]+)?((wo)?m[ae]n|(fe)?male|ladie|unisex|kid|boy|girl|baby|children)['’]?s?"
 )
@@ -85,13 +84,15 @@ def read_year(value: Any) -> int | None:
 
 
 def read_prose(value: Any) -> Any:
-    """
-    >>> read_prose("<p>Men&#39;s</p><p>fit</p>")
-    "Men's fit"
+    r"""Markup would use up the length that a description is allowed.
+
+    >>> read_prose("<p>Men&#39;s</p> <p>fit</p>")
+    "Men's\nfit"
     """
     if not isinstance(value, str) or not ("<" in value or "&" in value):
         return value
-    return " ".join(html.unescape(_MARKUP.sub(" ", value)).split())
+    lines = without_entities(without_markup(value)).splitlines()
+    return "\n".join(filter(None, (" ".join(line.split()) for line in lines)))
 
 
 def audience_tags(tags: Any) -> list[str]:

@@ -150,3 +150,16 @@ def test_shopify_products_with_html_tags_and_image_rows(tmp_path):
         {"type": "item", "item_id": "P-M", "product_id": "parka"},
         {"type": "item", "item_id": "parka"},
     ]
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ("<style>.women {}</style><p>Soft</p><!-- for men -->", "Soft"),
+        ("<b>Wo</b>men<table><tr><td>Fit</td><td>Slim</td></tr></table>", "Women\nFit Slim"),
+        (f"&#{'9' * 5000};", f"&#{'9' * 5000};"),
+    ],
+    ids=["unseen", "cells", "endless reference"],
+)
+def test_a_description_is_what_a_reader_of_its_html_sees(html, text, tmp_path):
+    assert read(tmp_path, f"sku,description\n1,{html}").events[0]["description"] == text
