@@ -58,14 +58,7 @@ _NO_TAGS: Final = _Tags()
 
 
 class TagView:
-    """With `clients`, it keeps only theirs. It is for one thread at a time.
-
-    >>> view = TagView(Settings())
-    >>> view.put(ItemTag("default", "dress", "female", "catalog", 0, 0, 0, 0, 0, False, "Listed."))
-    >>> view.put(UserTag("default", "male", "declared", 0.9, "He said so.", user_id="7"))
-    >>> view.filter(["dress", "mug"], user_id=7).items
-    ['mug']
-    """
+    """With `clients`, it keeps only theirs. It is for one thread at a time."""
 
     def __init__(self, settings: Settings, clients: Collection[str] | None = None) -> None:
         self._settings = settings
@@ -92,18 +85,9 @@ class TagView:
                 client = key.partition(_SEPARATOR)[0]
                 prefix, tags = client + _SEPARATOR, self._kept(client.decode())
             if tags and record.value:
-                tags.visitors[key] = self._share(_decode_verdict(record.value))
+                tags.visitors[key] = self._shared(_decode_verdict(record.value))
             elif tags:
                 tags.visitors.pop(key, None)
-
-    def put(self, tag: ItemTag | UserTag) -> None:
-        if not (tags := self._kept(tag.client_id)):
-            return
-        if isinstance(tag, ItemTag):
-            self._put_item(tags, tag.item_id, tag)
-        else:
-            key = _visitor_key(tag.client_id, tag.user_id, tag.anonymous_id)
-            tags.visitors[key] = self._share(_Verdict(tag.tag, tag.source, tag.p_male, tag.reason))
 
     def filter(
         self,
@@ -158,9 +142,6 @@ class TagView:
     def count_visitors(self, client_id: str = DEFAULT_CLIENT) -> int:
         return len(self._of(client_id).visitors)
 
-    def clients(self) -> list[str]:
-        return sorted(self._clients)
-
     def _of(self, client_id: str) -> _Tags:
         tags = self._clients.get(client_id)
         if tags is None and self._only is not None and client_id not in self._only:
@@ -171,10 +152,6 @@ class TagView:
         if client_id not in self._clients and (self._only is None or client_id in self._only):
             self._clients[client_id] = _Tags()
         return self._clients.get(client_id)
-
-    def _share(self, verdict: _Verdict) -> _Verdict:
-        shared: _Verdict = self._shared(verdict)
-        return shared
 
     def _put_item(self, tags: _Tags, item_id: str, tag: ItemTag | None) -> None:
         if tag is None:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from typing import Final
 
 from aislewise.schemas.errors import AislewiseError
-from aislewise.schemas.formats.source import BOM, RECORD_BYTES, Source
+from aislewise.schemas.formats.source import BOM, RECORD_BYTES, Run, Source, as_run
 
 WRAPPERS: Final = frozenset(
     ("orders", "refunds", "customers", "products", "users", "data", "results")
@@ -20,7 +20,14 @@ _BETWEEN: Final = re.compile(r"[\s,]*")
 _decode_start: Final = json.JSONDecoder(strict=False).raw_decode
 
 
-def is_document(head: bytes, wrappers: Collection[str]) -> bool:
+def runs(source: Source, wrappers: Collection[str]) -> Iterator[Run]:
+    """The records of a JSON file, whether it is such a document or has one on each line."""
+    if _is_document(source.head, wrappers):
+        return map(as_run, _records(source, wrappers))
+    return source.lines()
+
+
+def _is_document(head: bytes, wrappers: Collection[str]) -> bool:
     text = head.removeprefix(BOM).decode(errors="replace").strip()
     opening = _OPENING.match(text)
     is_list = bool(_DOCUMENT.match(text) or (opening and opening[1] in wrappers))
@@ -35,7 +42,7 @@ def is_document(head: bytes, wrappers: Collection[str]) -> bool:
     return is_list and text[end:].lstrip()[:1] in ("", text[0])
 
 
-def records(source: Source, wrappers: Collection[str]) -> Iterator[list[tuple[int, bytes]]]:
+def _records(source: Source, wrappers: Collection[str]) -> Iterator[list[tuple[int, bytes]]]:
     """Runs of records with their lines. Only one block of the file is in memory at a time.
 
     An object is a wrapper if its first key is one of `wrappers` and holds a list.

@@ -1,23 +1,21 @@
 """Files in any format to batches of native events, whatever their size."""
 
 import re
-import sqlite3
-import time
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
 from itertools import chain
 from pathlib import Path
-from typing import Any, Final
+from typing import Final
 
-import msgspec
-
+from aislewise.schemas import times
 from aislewise.schemas.batch import Batch, Origin
 from aislewise.schemas.errors import AislewiseError, Unreadable
 from aislewise.schemas.formats import documents, merchant, shopify, snowplow
 from aislewise.schemas.formats.pakdd import read_pakdd
 from aislewise.schemas.formats.readers import NATIVE, format_named, recognise, record_reader
 from aislewise.schemas.formats.sheet import Sheet
-from aislewise.schemas.formats.source import BOM, Source
+from aislewise.schemas.formats.shopify_buyers import OrderBuyers
+from aislewise.schemas.formats.source import BOM, Run, Source, as_run
 from aislewise.schemas.formats.translation import Translation
 from aislewise.schemas.settings import Settings
 from aislewise.schemas.settings.input import InputSettings
@@ -25,7 +23,6 @@ from aislewise.schemas.settings.input import InputSettings
 _SAMPLE_RECORDS: Final = 50
 _JSON_NAME: Final = re.compile(r"(?i)\.(nd)?jsonl?(\.gz)?$")
 _TABLE_NAME: Final = re.compile(r"(?i)\.[ct]sv(\.gz)?$")
-Run = tuple[Sequence[int], list[bytes]]
 
 
 def read_files(paths: Sequence[Path], format: str | None, settings: Settings) -> Iterator[Batch]:
@@ -39,7 +36,7 @@ def read_files(paths: Sequence[Path], format: str | None, settings: Settings) ->
         yield from read_pakdd(paths)
         return
     with ExitStack() as stack:
-        buyers = stack.enter_context(closing(_OrderBuyers()))
+        buyers = stack.enter_context(closing(OrderBuyers()))
         pipes: dict[Path, _File] = {}
         for path in dict.fromkeys(paths):
             file = stack.enter_context(closing(_File(path, format, settings.input)))
@@ -51,7 +48,7 @@ def read_files(paths: Sequence[Path], format: str | None, settings: Settings) ->
                 buyers.paths.append(path)
         now = 0
         for path in paths:
-            now = max(now + 1, time.time_ns() // 10**6)
+            now = max(now + 1, times.now())
             file = pipes.pop(path) if path in pipes else _File(path, format, settings.input)
             with closing(file):
                 yield from file.batches(now, buyers.find)
@@ -82,10 +79,10 @@ class _File:
         read = record_reader(self.format, self._settings, buyer_of)
         for numbers, records in self._runs:
             if not self.source.can_reopen:
-                now = max(now, time.time_ns() // 10**6)
+                now = max(now, times.now())
             if self.format == NATIVE:
-                times = [now] * len(records)
-                yield Batch(origin, records, numbers, times, bytes_read=self.source.progress())
+                arrivals = [now] * len(records)
+                yield Batch(origin, records, numbers, arrivals, bytes_read=self.source.progress())
                 continue
             for number, record in zip(numbers, records, strict=True):
                 translation.add(read, record, number, now)
@@ -102,14 +99,14 @@ class _File:
         format = format or ("snowplow" if snowplow.is_tsv(first_line) else None)
         is_xml = re.match(rb"<[?!A-Za-z]", start) and not _JSON_NAME.search(source.path.name)
         if is_xml and format in (None, "merchant", "items"):
-            self._runs = map(_unzipped, merchant.entries(source))
+            self._runs = map(as_run, merchant.entries(source))
             return "merchant"
         if self._is_table(start, format):
             self._sheet = Sheet(source, format, settings)
             return self._sheet.format
         if start.startswith((b"\xff\xfe{\0", b"\xff\xfe[\0", b"\xfe\xff\0", b"{\0", b"[\0")):
             raise Unreadable("The file is not UTF-8. If it is UTF-16, save it again as UTF-8.")
-        runs = _runs(source, documents.WRAPPERS - _mapped_keys(settings))
+        runs = documents.runs(source, documents.WRAPPERS - _mapped_keys(settings))
         first: Run = next((run for run in runs if run[1]), ([], []))
         self._runs = chain([first], runs)
         if format in (None, "csv"):
@@ -130,47 +127,3 @@ def _mapped_keys(settings: InputSettings) -> set[str]:
     """Where the mappings' paths begin. An object with such a list is a record, not a wrapper."""
     paths = (path for mapping in settings.mappings.values() for path in mapping.fields.values())
     return {re.split(r"[.\[]", path)[0] for path in paths}
-
-
-def _runs(source: Source, wrappers: Collection[str]) -> Iterator[Run]:
-    if documents.is_document(source.head, wrappers):
-        return map(_unzipped, documents.records(source, wrappers))
-    return source.lines()
-
-
-def _unzipped(records: list[tuple[int, bytes]]) -> Run:
-    return [number for number, _ in records], [record for _, record in records]
-
-
-class _OrderBuyers:
-    """Who placed each Shopify order of these files, for refunds that come by themselves.
-
-    It is worked out when the first such refund asks, and kept in a temporary file.
-    """
-
-    def __init__(self) -> None:
-        self.paths: list[Path] = []
-        self._index: sqlite3.Connection | None = None
-
-    def find(self, order_id: Any) -> str | None:
-        if self._index is None:
-            self._index = sqlite3.connect("", check_same_thread=False)
-            self._index.execute("CREATE TABLE buyers (order_id TEXT PRIMARY KEY, user_id TEXT)")
-            self._index.executemany("INSERT OR REPLACE INTO buyers VALUES (?, ?)", self._orders())
-        query = "SELECT user_id FROM buyers WHERE order_id = ?"
-        found = self._index.execute(query, (str(order_id),)).fetchone()
-        return found[0] if found else None
-
-    def close(self) -> None:
-        if self._index:
-            self._index.close()
-
-    def _orders(self) -> Iterator[tuple[str, str]]:
-        for path in self.paths:
-            with Source(path) as source:
-                runs = _runs(source, documents.WRAPPERS)
-                for record in chain.from_iterable(records for _, records in runs):
-                    with suppress(msgspec.MsgspecError, UnicodeError, RecursionError):
-                        for order_id, user_id in shopify.buyers(record):
-                            if user_id is not None:
-                                yield str(order_id), str(user_id)

@@ -19,6 +19,9 @@ TOO_LONG: Final = f"The record is longer than {RECORD_BYTES:,} bytes."
 BOM: Final = b"\xef\xbb\xbf"
 _HEAD_BYTES: Final = 256 * 1024
 
+# Some records, after the numbers of the lines where they start.
+Run = tuple[Sequence[int], list[bytes]]
+
 
 class Source(io.RawIOBase):
     """`head` is the start of the content, which reading then gives again.
@@ -75,7 +78,7 @@ class Source(io.RawIOBase):
         while block := self._arrived(RECORD_BYTES):
             yield block
 
-    def lines(self) -> Iterator[tuple[Sequence[int], list[bytes]]]:
+    def lines(self) -> Iterator[Run]:
         """Runs of lines that aren't blank, with their numbers.
 
         A line past `RECORD_BYTES` is cut short, but stays longer than that.
@@ -107,7 +110,11 @@ class Source(io.RawIOBase):
         return bytes(data)
 
 
-def _filled(first: int, lines: list[bytes]) -> tuple[Sequence[int], list[bytes]]:
+def as_run(records: list[tuple[int, bytes]]) -> Run:
+    return [number for number, _ in records], [record for _, record in records]
+
+
+def _filled(first: int, lines: list[bytes]) -> Run:
     if all(lines) and not any(map(bytes.isspace, lines)):
         return range(first, first + len(lines)), lines
     numbers = [number for number, line in enumerate(lines, first) if line.strip()]

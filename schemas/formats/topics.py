@@ -1,7 +1,5 @@
 """Records that come one at a time, from an input topic or a dead letter, to native events."""
 
-import time
-
 from msgspec.structs import replace
 
 from aislewise.schemas.batch import Batch, Origin
@@ -9,6 +7,7 @@ from aislewise.schemas.errors import Unreadable
 from aislewise.schemas.formats.readers import NATIVE, format_named, recognise, record_reader
 from aislewise.schemas.formats.translation import Translation
 from aislewise.schemas.settings import Settings
+from aislewise.schemas.times import now
 
 
 def topic_format(role: str | None, settings: Settings) -> str:
@@ -29,7 +28,7 @@ def read_again(
     record: bytes, format: str | None, settings: Settings, role: str | None = None
 ) -> Batch:
     """Read a dead letter's record with today's settings, whose mappings may now claim it."""
-    batch = Batch(Origin(role=role), [record], [0], [time.time_ns() // 10**6])
+    batch = Batch(Origin(role=role), [record], [0], [now()])
     if role in settings.input.topics:
         return translate(batch, settings)
     format = format_named(format or NATIVE, settings.input)

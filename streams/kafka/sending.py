@@ -10,6 +10,7 @@ from aislewise.schemas.events import INPUT_TOPICS, Event, Item, Override
 from aislewise.schemas.keys import ANONYMOUS, ITEM, USER, make_key, partition_of
 from aislewise.schemas.outputs import DeadLetter
 from aislewise.schemas.settings import Settings
+from aislewise.schemas.tags import DEFAULT_CLIENT
 from aislewise.streams.kafka.connection import check_connection
 from aislewise.streams.kafka.producing import Message, Producer
 from aislewise.streams.kafka.topics import Topics, ensure_topics
@@ -83,7 +84,7 @@ class Sender:
 
 
 def _owner(event: Event) -> bytes:
-    client_id = str(event.client_id or "default")
+    client_id = str(event.client_id or DEFAULT_CLIENT)
     if isinstance(event, (Item, Override)):
         return make_key(client_id, ITEM, str(event.item_id))
     if event.user_id is None or event.user_id == "":

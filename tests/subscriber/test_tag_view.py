@@ -50,16 +50,10 @@ class Followed:
         self.runner.settle()
 
 
-@pytest.mark.parametrize("filled_from", ["topics", "state"])
-def test_it_answers_as_the_workers_do(filled_from):
+def test_it_answers_as_the_workers_do():
     shop, rng = Followed(), random.Random(1)
     shop.send("default", [erase("m1"), override("once", None, ts="2026-02-01T00:00:00Z")])
     tags = shop.view
-    if filled_from == "state":
-        tags = TagView(SETTINGS)
-        for topic in TAG_TOPICS:
-            for tag in shop.runner.current(topic):
-                tags.put(tag)
     users = [event.get("user_id") for event in VISITORS] + ["stranger", ""]
     for _ in range(300):
         client, user_id = rng.choice(["default", "b"]), rng.choice(users)
@@ -93,7 +87,7 @@ def test_look_ups_give_whole_tags_and_tombstones_remove_them():
 
 def test_a_client_that_is_not_followed_is_refused_and_not_passed():
     tags = Followed(clients=["b"]).view
-    assert tags.clients() == ["b"]
+    assert tags.item(2, client_id="b").tag == "male"
     with pytest.raises(ValueError, match="'default' is not among those followed"):
         tags.filter([1, 2], "m0")
 
