@@ -89,7 +89,8 @@ def _variables(kind: type[Struct], prefix: str, environ: Mapping[str, str]) -> d
     for setting in msgspec.structs.fields(kind):
         if text := environ.get(prefix + setting.name.upper()):
             is_list = isinstance(setting.default, tuple)
-            found[setting.encode_name] = text.split(",") if is_list else text
+            entries = [entry.strip() for entry in text.split(",") if entry.strip()]
+            found[setting.encode_name] = entries if is_list else text
     return found
 
 
