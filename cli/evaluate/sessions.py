@@ -12,7 +12,7 @@ from aislewise.cli.options import Config, Files, Format
 from aislewise.models.evaluation.session_folds import By
 from aislewise.models.evaluation.session_report import Plan, evaluate_sessions, pakdd_examples
 from aislewise.models.evaluation.session_tables import report_lines
-from aislewise.models.sessions.examples import Examples
+from aislewise.models.training.session_examples import Examples
 from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.formats.files import read_files
 from aislewise.schemas.formats.pakdd import read_rows

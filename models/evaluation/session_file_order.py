@@ -12,9 +12,16 @@ import numpy as np
 
 from aislewise.models.evaluation.session_folds import Fold
 from aislewise.models.evaluation.session_measures import Verdicts
-from aislewise.models.sessions.examples import Examples, Flags, Floats, Ints, Matrix, to_matrix
-from aislewise.models.sessions.fit_leanings import fit_leanings
 from aislewise.models.sessions.odds import logit
+from aislewise.models.training.session_examples import (
+    Examples,
+    Flags,
+    Floats,
+    Ints,
+    Matrix,
+    to_matrix,
+)
+from aislewise.models.training.session_leanings import fit_leanings
 from aislewise.schemas.times import DAY
 
 _INNER_FOLDS: Final = 4

@@ -6,7 +6,7 @@ from enum import StrEnum
 import numpy as np
 from msgspec import Struct
 
-from aislewise.models.sessions.examples import Examples, Flags
+from aislewise.models.training.session_examples import Examples, Flags
 
 
 class By(StrEnum):

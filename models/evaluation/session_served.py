@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from aislewise.models.evaluation.session_folds import Fold
 from aislewise.models.evaluation.session_measures import Verdicts
-from aislewise.models.sessions.examples import Examples, runs
 from aislewise.models.sessions.model import SessionModel
-from aislewise.models.sessions.training import MIN_VISITORS_PER_GENDER, fit_sessions
 from aislewise.models.sessions.visitors import Visitor
+from aislewise.models.training.session_examples import Examples, runs
+from aislewise.models.training.sessions import MIN_VISITORS_PER_GENDER, fit_sessions
 from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.settings.sessions import SessionOptions
 

@@ -9,11 +9,11 @@ from aislewise.models.keywords.learned import LearnedWords
 from aislewise.models.keywords.reader import load_keywords
 from aislewise.models.model import Inferred, ShopModel
 from aislewise.models.sessions.model import SessionModel
-from aislewise.models.sessions.training import MIN_VISITORS_PER_GENDER, fit_sessions
 from aislewise.models.training.em import fit_em
 from aislewise.models.training.history import UNLISTED, History
 from aislewise.models.training.leans import fit_leans
 from aislewise.models.training.outcome import NotFitted, Outcome
+from aislewise.models.training.sessions import MIN_VISITORS_PER_GENDER, fit_sessions
 from aislewise.models.training.words import Example, fit_words
 from aislewise.schemas.settings.shop import ShopSettings
 from aislewise.schemas.tags import FEMALE, MALE, NEUTRAL, Tag

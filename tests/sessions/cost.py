@@ -18,7 +18,7 @@ import msgspec
 from aislewise.models.evaluation.session_report import pakdd_examples
 from aislewise.models.evaluation.session_served import by_majority
 from aislewise.models.model import ShopModel
-from aislewise.models.sessions.training import fit_sessions
+from aislewise.models.training.sessions import fit_sessions
 from aislewise.schemas.formats.pakdd import read_pakdd, read_rows
 from aislewise.schemas.settings import Settings
 from aislewise.schemas.settings.sessions import SessionOptions

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from aislewise.cli.evaluate.sessions import command
 from aislewise.models.evaluation.session_folds import By, split
 from aislewise.models.evaluation.session_measures import Retrieval, Verdicts, measure
-from aislewise.models.sessions.examples import Examples
+from aislewise.models.training.session_examples import Examples
 from aislewise.schemas.errors import AislewiseError
 from tests.sessions.replay import write_events
 from tests.sessions.simulated import history, visitors, write_pakdd

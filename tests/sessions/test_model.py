@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 
 from aislewise.models.evaluation.session_measures import Verdicts, measure
 from aislewise.models.evaluation.session_served import final_scores
-from aislewise.models.sessions import fit_leanings
-from aislewise.models.sessions.examples import Examples
 from aislewise.models.sessions.first_day import FirstDay
 from aislewise.models.sessions.model import LEAST_DOUBT, SessionModel
 from aislewise.models.sessions.odds import logit
-from aislewise.models.sessions.training import fit_sessions
 from aislewise.models.sessions.visitors import Session, Visitor
 from aislewise.models.sessions.window import Window
+from aislewise.models.training import session_leanings
+from aislewise.models.training.session_examples import Examples
+from aislewise.models.training.sessions import fit_sessions
 from aislewise.schemas.settings.sessions import SessionOptions
 from tests.sessions.simulated import HOUR, MENS, SHARED, START, WOMENS, visitors
 
@@ -146,7 +146,7 @@ def test_what_one_visitor_alone_viewed_is_not_stored(design):
 
 
 def test_a_large_shop_is_tuned_on_a_sample(monkeypatch):
-    monkeypatch.setattr(fit_leanings, "_TUNING_SESSIONS", 1_000)
+    monkeypatch.setattr(session_leanings, "_TUNING_SESSIONS", 1_000)
     assert measured(fit_sessions(KNOWN)).auc > 0.8
 
 

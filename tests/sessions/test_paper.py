@@ -1,11 +1,11 @@
 import pytest
 from msgspec.structs import replace
 
-from aislewise.models.sessions.augmentation import learn_terms
-from aislewise.models.sessions.examples import Examples
 from aislewise.models.sessions.paper import Terms, weigh
-from aislewise.models.sessions.training import fit_sessions
 from aislewise.models.sessions.visitors import Session, Visitor
+from aislewise.models.training.session_examples import Examples
+from aislewise.models.training.session_terms import learn_terms
+from aislewise.models.training.sessions import fit_sessions
 from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.settings import load_settings
 from aislewise.schemas.settings.sessions import SessionOptions

@@ -7,8 +7,8 @@ import pytest
 
 from aislewise.models.evaluation.session_served import final_scores
 from aislewise.models.model import ShopModel, save_models
-from aislewise.models.sessions.examples import Examples
-from aislewise.models.sessions.training import fit_sessions
+from aislewise.models.training.session_examples import Examples
+from aislewise.models.training.sessions import fit_sessions
 from aislewise.schemas.settings import Settings
 from aislewise.schemas.settings.sessions import SessionOptions
 from aislewise.streams.embedded import Runner

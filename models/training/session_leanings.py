@@ -8,10 +8,17 @@ from typing import Final
 
 import numpy as np
 
-from aislewise.models.sessions.examples import Examples, Flags, Floats, Ints, common, to_matrix
 from aislewise.models.sessions.leanings import HOUR, PARTS, Leanings
 from aislewise.models.sessions.odds import logit
 from aislewise.models.sessions.visitors import Session
+from aislewise.models.training.session_examples import (
+    Examples,
+    Flags,
+    Floats,
+    Ints,
+    common,
+    to_matrix,
+)
 
 # Standard deviations of the normal priors on a leaning, in log-odds. The first two kinds of
 # leaning choose theirs by cross-validation.

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Final
 
-from aislewise.models.sessions.examples import Examples, Matrix, to_matrix, viewers
 from aislewise.models.sessions.paper import LABEL, Terms, grams, hierarchy
+from aislewise.models.training.session_examples import Examples, Matrix, to_matrix, viewers
 from aislewise.schemas.settings.sessions import SessionOptions
 from aislewise.schemas.tags import FEMALE, MALE
 

@@ -4,11 +4,11 @@ from typing import Final
 
 import numpy as np
 
-from aislewise.models.sessions.examples import Examples, Floats, runs
 from aislewise.models.sessions.model import LEAST_DOUBT, SessionModel
 from aislewise.models.sessions.odds import logit
 from aislewise.models.sessions.paper import Svm
 from aislewise.models.sessions.window import Window
+from aislewise.models.training.session_examples import Examples, Floats, runs
 
 # Five numbers need no more than this.
 _MOST_SESSIONS: Final = 20_000

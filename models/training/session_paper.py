@@ -6,8 +6,8 @@ from typing import Final
 
 import numpy as np
 
-from aislewise.models.sessions.augmentation import learn_terms, presence
-from aislewise.models.sessions.examples import (
+from aislewise.models.sessions.paper import Svm, Terms, weigh
+from aislewise.models.training.session_examples import (
     Examples,
     Flags,
     Floats,
@@ -16,7 +16,7 @@ from aislewise.models.sessions.examples import (
     common,
     to_matrix,
 )
-from aislewise.models.sessions.paper import Svm, Terms, weigh
+from aislewise.models.training.session_terms import learn_terms, presence
 from aislewise.schemas.settings.sessions import SessionOptions
 
 _PAPER_C: Final = 1.0

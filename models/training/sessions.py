@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Final
 
-from aislewise.models.sessions.calibration import calibrate
-from aislewise.models.sessions.examples import Examples
-from aislewise.models.sessions.fit_leanings import fit_leanings
-from aislewise.models.sessions.fit_paper import fit_paper
 from aislewise.models.sessions.model import Scorer, SessionModel
 from aislewise.models.sessions.visitors import Visitor
 from aislewise.models.sessions.window import Window
+from aislewise.models.training.session_calibration import calibrate
+from aislewise.models.training.session_examples import Examples
+from aislewise.models.training.session_leanings import fit_leanings
+from aislewise.models.training.session_paper import fit_paper
 from aislewise.schemas.settings.sessions import SessionOptions
 
 MIN_VISITORS_PER_GENDER: Final = 10
