@@ -26,7 +26,7 @@ class Footers:
         self, sample: Sequence[list[str]], ids: Collection[int], facts: Collection[int]
     ) -> None:
         self._ids, self._facts = ids, facts
-        full = [row for row in sample if sum(bool(row[at]) for at in facts) > 1]
+        full = [cells for cells in sample if self._says_something(cells)]
         self._unspaced = {at for at in ids if full and not any(" " in row[at] for row in full)}
 
     def find(self, cells: list[str]) -> str | Unreadable | None:
@@ -35,22 +35,21 @@ class Footers:
         at = cells.index(label)
         is_named = _TOTAL.fullmatch(label)
         is_prose = at in self._unspaced and " " in label and not label.startswith('="')
-        if not (is_named or is_prose) or (others := _amounts(cells)) is None:
+        if not (is_named or is_prose):
             return None
-        has_facts = any(other in self._facts for other in others)
-        if is_named and not has_facts:
-            return "row of totals"
-        if is_named and at in self._ids:
+        if not self._says_something(cells):
+            return "row of totals" if is_named else _in_doubt("a note or a subtotal", label)
+        if is_named and at in self._ids and all(_AMOUNT.fullmatch(c) for _, c in _rest(cells)):
             return _in_doubt("a row of totals", label)
-        if is_prose and not has_facts:
-            return _in_doubt("a note or a subtotal", label)
         return None
 
+    def _says_something(self, cells: list[str]) -> bool:
+        return any(at in self._facts or not _AMOUNT.fullmatch(cell) for at, cell in _rest(cells))
 
-def _amounts(cells: list[str]) -> list[int] | None:
-    """The places of the filled cells after the first, if all of them are amounts."""
-    _, *others = (at for at, cell in enumerate(cells) if cell)
-    return others if all(_AMOUNT.fullmatch(cells[at]) for at in others) else None
+
+def _rest(cells: list[str]) -> list[tuple[int, str]]:
+    """The filled cells after the first, with their places."""
+    return [(at, cell) for at, cell in enumerate(cells) if cell][1:]
 
 
 def _in_doubt(what: str, label: str) -> Unreadable:

@@ -165,6 +165,7 @@ def test_an_item_may_be_called_anything(row, item_id, tmp_path):
         "user_id,consent\nada,1\nSum,0",
         "sku,title,price\n1,Tee,9\nTops Total,,9",
         "sku,title,price\n1,Tee,9\nExported on 10 March,,",
+        "sku,category\n1,Tops\nExported on 10 March,",
     ],
 )
 def test_a_row_that_may_be_a_footer_is_neither_read_nor_dropped_in_silence(text, tmp_path):
