@@ -13,10 +13,11 @@ from aislewise.cli import options
 from aislewise.cli.file_report import FileReport
 from aislewise.models.model import load_models
 from aislewise.schemas.formats.files import read_files
-from aislewise.schemas.outputs import COMPACTED_TOPICS, DeadLetter
+from aislewise.schemas.outputs import COMPACTED_TOPICS, DeadLetter, ItemTag
 from aislewise.schemas.settings import load_settings
 from aislewise.streams.embedded import Runner
 from aislewise.streams.out_files import OutFiles
+from aislewise.web.catalogue import standing
 
 
 def command(
@@ -69,9 +70,13 @@ def command(
 
 def _counted(tags: Iterator[Any], counts: Counter[str]) -> Iterator[Struct]:
     for tag in tags:
-        counts["undecided" if tag.source == "none" else tag.tag] += 1
+        if isinstance(tag, ItemTag):
+            counts[standing(tag)] += 1
+        else:
+            counts["undecided" if tag.source == "none" else tag.tag] += 1
         yield tag
 
 
 def _by_tag(tags: Counter[str]) -> str:
-    return ", ".join(f"{tags[tag]:,} {tag}" for tag in ("female", "male", "neutral", "undecided"))
+    text = ", ".join(f"{tags[tag]:,} {tag}" for tag in ("female", "male", "neutral", "undecided"))
+    return f"{text}, and {tags['variant']:,} variants of them" if tags["variant"] else text

@@ -38,10 +38,10 @@ class Catalogue:
 
     def replace(self, old: ItemTag | None, new: ItemTag | None, is_news: bool) -> None:
         if old:
-            self.counts[_standing(old)] -= 1
+            self.counts[standing(old)] -= 1
             self.conflicts.pop(old.item_id, None)
         if new:
-            self.counts[_standing(new)] += 1
+            self.counts[standing(new)] += 1
             if new.disagreeing:
                 self.conflicts[new.item_id] = new
         if is_news and old and new and old.tag != new.tag:
@@ -62,7 +62,7 @@ async def search(
     for start in range(0, len(items), _SLICE):
         found = items[start : start + _SLICE]
         if only:
-            found = [tag for tag in found if _standing(tag) == only]
+            found = [tag for tag in found if standing(tag) == only]
         for word in words:
             found = [tag for tag in found if word in _folded(f"{tag.item_id} {tag.title or ''}")]
         total += len(found)
@@ -76,7 +76,8 @@ def _folded(text: str) -> str:
     return text.casefold().replace("’", "'")
 
 
-def _standing(tag: ItemTag) -> str:
+def standing(tag: ItemTag) -> str:
+    """What it is counted as. A variant that nothing decided goes by its product's tag."""
     if tag.source != "none":
         return tag.tag
     return "variant" if tag.product_id else "undecided"

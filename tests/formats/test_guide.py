@@ -53,7 +53,7 @@ def follow(guide, folder, broker=DEFAULT_BROKER, prefix=""):
 
 
 def test_from_an_export_to_tags(tmp_path):
-    assert follow(FILES, tmp_path) == 2
+    assert follow(FILES, tmp_path) == 3
 
 
 def test_to_kafka_and_a_subscriber(tmp_path, kafka_broker, topic_prefix):
