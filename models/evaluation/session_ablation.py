@@ -14,7 +14,9 @@ from msgspec.structs import replace
 from aislewise.models.evaluation.session_folds import Fold
 from aislewise.models.evaluation.session_measures import Verdicts
 from aislewise.models.sessions.paper import Svm, weigh
-from aislewise.models.training.session_examples import to_matrix
+from aislewise.models.training.arrays import (
+    to_matrix,
+)
 from aislewise.models.training.session_paper import solve_svm
 from aislewise.models.training.session_terms import learn_terms
 from aislewise.schemas.settings.sessions import SessionOptions

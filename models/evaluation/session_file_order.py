@@ -13,14 +13,14 @@ import numpy as np
 from aislewise.models.evaluation.session_folds import Fold
 from aislewise.models.evaluation.session_measures import Verdicts
 from aislewise.models.sessions.odds import logit
-from aislewise.models.training.session_examples import (
-    Examples,
+from aislewise.models.training.arrays import (
     Flags,
     Floats,
     Ints,
     Matrix,
-    to_matrix,
+    incidence,
 )
+from aislewise.models.training.session_examples import Examples
 from aislewise.models.training.session_leanings import fit_leanings
 from aislewise.schemas.times import DAY
 
@@ -98,8 +98,7 @@ def _vectors(rows: Examples) -> list[Matrix]:
         (session.categories for session in rows.sessions),
         (session.items for session in rows.sessions),
     )
-    present = (to_matrix(dict.fromkeys(names, 1.0) for names in level)[0] for level in levels)
-    return [TfidfTransformer().fit_transform(matrix) for matrix in present]
+    return [TfidfTransformer().fit_transform(incidence(level)[0]) for level in levels]
 
 
 def _likeness(one: Matrix, other: Matrix) -> Floats:

@@ -6,7 +6,10 @@ from enum import StrEnum
 import numpy as np
 from msgspec import Struct
 
-from aislewise.models.training.session_examples import Examples, Flags
+from aislewise.models.training.arrays import (
+    Flags,
+)
+from aislewise.models.training.session_examples import Examples
 
 
 class By(StrEnum):

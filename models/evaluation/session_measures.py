@@ -7,7 +7,10 @@ import numpy as np
 from msgspec import Struct
 
 from aislewise.models.sessions.odds import sure_tag
-from aislewise.models.training.session_examples import Flags, Floats
+from aislewise.models.training.arrays import (
+    Flags,
+    Floats,
+)
 from aislewise.schemas.tags import MALE, NEUTRAL
 
 _BINS: Final = 10

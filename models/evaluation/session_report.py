@@ -13,7 +13,10 @@ from aislewise.models.evaluation.session_folds import By, Fold, shuffled, split
 from aislewise.models.evaluation.session_measures import Measures, Verdicts, measure
 from aislewise.models.evaluation.session_served import served
 from aislewise.models.sessions.visitors import Session
-from aislewise.models.training.session_examples import Examples, Flags
+from aislewise.models.training.arrays import (
+    Flags,
+)
+from aislewise.models.training.session_examples import Examples
 from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.formats.pakdd import Row
 from aislewise.schemas.settings.sessions import SessionOptions

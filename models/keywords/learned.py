@@ -1,7 +1,7 @@
 """A shop's own vocabulary, as `train` learned it from the items that already had a tag."""
 
+from functools import lru_cache
 from heapq import nlargest
-from itertools import pairwise
 from math import sqrt
 from typing import Final
 
@@ -11,29 +11,35 @@ from aislewise.schemas.outputs import Evidence
 from aislewise.schemas.spelling import prose, words
 from aislewise.schemas.tags import FEMALE, MALE
 
-_MARKS: Final = "tdc"
+TITLE: Final = "t"
+DESCRIPTION: Final = "d"
+CATEGORY: Final = "c"
 _TELLING_WORDS: Final = 3
 _SHORTEST_TELLING: Final = 3
 
 
 def field_terms(title: str, description: str, category: str) -> list[list[str]]:
-    """Each field's distinct words and pairs of words, behind a letter that marks the field."""
-    fields = []
-    for mark, text in zip(_MARKS, (title, prose(description), category), strict=True):
-        said = words(text)
-        found = [mark + word for word in said]
-        found += [f"{mark}{first} {second}" for first, second in pairwise(said)]
-        fields.append(list(dict.fromkeys(found)))
-    return fields
+    """Each field's distinct words and pairs of words, behind a letter that marks the field.
 
-
-def terms(title: str, description: str, category: str) -> list[str]:
-    """The terms of all three fields.
-
-    >>> terms("Wrap dress", "<p>Soft</p>", "Sale")
-    ['twrap', 'tdress', 'twrap dress', 'dsoft', 'csale']
+    >>> field_terms("Wrap dress", "<p>Soft</p>", "Sale")
+    [['twrap', 'tdress', 'twrap dress'], ['dsoft'], ['csale']]
     """
-    return [term for field in field_terms(title, description, category) for term in field]
+    return [
+        terms(TITLE, words(title)),
+        terms(DESCRIPTION, words(prose(description))) if description else [],
+        _category_terms(category),
+    ]
+
+
+def terms(mark: str, said: list[str]) -> list[str]:
+    marked = [mark + word for word in said]
+    pairs = map(" ".join, zip(marked, said[1:], strict=False))
+    return list(dict.fromkeys([*marked, *pairs]))
+
+
+@lru_cache(maxsize=4096)
+def _category_terms(category: str) -> list[str]:
+    return terms(CATEGORY, words(category))
 
 
 class Scores(Struct, array_like=True, frozen=True, gc=False):
@@ -80,11 +86,10 @@ class LearnedWords(Struct, frozen=True):
         male = female = gendered = 0.0
         for field in filter(None, fields):
             scale = 1 / sqrt(len(field))
-            for weight in map(self.weights.get, field):
-                if weight is not None:
-                    male += scale * weight.male
-                    female += scale * weight.female
-                    gendered += scale * weight.gendered
+            for weight in filter(None, map(self.weights.get, field)):
+                male += scale * weight.male
+                female += scale * weight.female
+                gendered += scale * weight.gendered
         return Scores(male, female, gendered)
 
     def _familiar_share(self, fields: list[list[str]]) -> float:

@@ -94,7 +94,7 @@ class Keywords:
         suggestion = _agreed(found.hints, found.doubts) if found.hints else None
         return Reading(None, suggestion, children, bool(found.hints) and suggestion is None)
 
-    def without_audience(self, text: str) -> str:
+    def without_audience(self, text: str) -> list[str]:
         """The folded words of a text, less those that say whom it is for."""
         said = words(text)
         places = {
@@ -103,7 +103,7 @@ class Keywords:
             if match.phrase.kind != "suggestion"
             for place in range(match.start - _is_pointed_at(match, said), match.end)
         }
-        return " ".join(word for place, word in enumerate(said) if place not in places)
+        return [word for place, word in enumerate(said) if place not in places] if places else said
 
     def _read_category(self, category: str) -> tuple[list[_Field], list[str]]:
         """The levels that hold a keyword, and the words of all levels."""

@@ -19,8 +19,12 @@ import numpy as np
 from scipy.special import betainc, expit, logit
 
 from aislewise.models.model import Inferred
+from aislewise.models.training.arrays import (
+    Flags,
+    Floats,
+)
 from aislewise.models.training.history import UNLISTED, Baskets, History
-from aislewise.models.training.logistic import Flags, Floats, beats_chance, fit_line, log_loss
+from aislewise.models.training.logistic import beats_chance, fit_line, log_loss
 from aislewise.models.training.outcome import NotFitted
 from aislewise.schemas.tags import FEMALE, MALE, NEUTRAL
 

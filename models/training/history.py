@@ -5,10 +5,13 @@ from typing import Final
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
-from scipy import sparse
 
 from aislewise.models.sessions.visitors import Session, Visitor
+from aislewise.models.training.arrays import (
+    Flags,
+    Ints,
+    incidence,
+)
 from aislewise.schemas.tags import NEUTRAL, Tag
 
 
@@ -63,27 +66,17 @@ class Baskets:
     """Who bought what, as a matrix with a row for each customer and a column for each product."""
 
     def __init__(self, customers: Sequence[Customer]) -> None:
-        self.item_ids = sorted({item for customer in customers for item in customer.bought})
-        self.matrix = incidence([customer.bought for customer in customers], self.item_ids)
-        self.known: NDArray[np.bool_] = np.array([c.male is not None for c in customers], bool)
-        self.male: NDArray[np.bool_] = np.array([bool(c.male) for c in customers], bool)
+        self.matrix, self.item_ids = incidence(customer.bought for customer in customers)
+        self.known: Flags = np.array([c.male is not None for c in customers], bool)
+        self.male: Flags = np.array([bool(c.male) for c in customers], bool)
 
     def rarer_gender(self) -> int:
         return int(min(self.male.sum(), (self.known & ~self.male).sum()))
 
-    def folds(self, count: int) -> NDArray[np.intp]:
+    def folds(self, count: int) -> Ints:
         """A fold for each known customer, with the genders spread evenly, and -1 for the rest."""
         folds = np.full(len(self.known), -1, np.intp)
         shuffle = np.random.default_rng(0).permutation
         for gender in (self.male, self.known & ~self.male):
             folds[gender] = shuffle(int(gender.sum())) % count
         return folds
-
-
-def incidence(rows: Sequence[Sequence[str]], columns: Sequence[str]) -> sparse.csr_array:
-    """1 where a row lists a column. Names that are no column are left out."""
-    numbers = {name: number for number, name in enumerate(columns)}
-    found = [[numbers[name] for name in row if name in numbers] for row in rows]
-    ends = np.cumsum([0, *map(len, found)])
-    flat = np.fromiter((number for row in found for number in row), np.intp, ends[-1])
-    return sparse.csr_array((np.ones(len(flat)), flat, ends), shape=(len(rows), len(columns)))

@@ -3,12 +3,17 @@
 from typing import Final
 
 import numpy as np
+from scipy.optimize import minimize
 
 from aislewise.models.sessions.model import LEAST_DOUBT, SessionModel
 from aislewise.models.sessions.odds import logit
 from aislewise.models.sessions.paper import Svm
 from aislewise.models.sessions.window import Window
-from aislewise.models.training.session_examples import Examples, Floats, runs
+from aislewise.models.training.arrays import (
+    Floats,
+)
+from aislewise.models.training.logistic import log_loss
+from aislewise.models.training.session_examples import Examples, runs
 
 # Five numbers need no more than this.
 _MOST_SESSIONS: Final = 20_000
@@ -18,9 +23,7 @@ def calibrate(
     model: SessionModel, examples: Examples, held_out: Floats
 ) -> tuple[SessionModel, float]:
     """Platt's scaling in the form of `SessionModel`, and its log-likelihood ratio to guessing."""
-    from scipy.optimize import minimize
-
-    sample = examples.deal(-(-len(held_out) // _MOST_SESSIONS)) == 0
+    sample = examples.sample(_MOST_SESSIONS)
     examples, held_out = examples.only(sample), held_out[sample]
     total, weight = _blends(model.window, examples, held_out)
     known, _ = _blends(model.window, examples, np.abs(np.sign(held_out)))
@@ -34,7 +37,7 @@ def calibrate(
         evidence = slope * (total + shift * known) / weight**damping
         doubt = np.where(evidence > 0, doubt_male, -doubt_female)
         log_odds = logit(model.share_male) + evidence / (1 + doubt * evidence)
-        return float(((np.logaddexp(0, log_odds) - target * log_odds) @ weights).mean())
+        return log_loss(log_odds, target, weights) / len(log_odds)
 
     # The leanings are centred on the shop's mix already; a margin is not.
     shifts = (-10, 10) if isinstance(model.scorer, Svm) else (0, 0)

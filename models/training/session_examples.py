@@ -1,27 +1,21 @@
 """Labelled sessions as rows, for fitting."""
 
-from array import array
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import count, pairwise
-from typing import Any, Final, Self
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from math import ceil
+from typing import Final, Self
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from aislewise.models.sessions.visitors import Session, Visitor
-
-Floats = NDArray[np.float64]
-Ints = NDArray[np.intp]
-Flags = NDArray[np.bool_]
-# A SciPy sparse array, a row for each session.
-Matrix = Any
+from aislewise.models.training.arrays import Flags, Floats, Ints, Matrix, rows_with
 
 # What a single visitor viewed says more about them than about their gender.
-MIN_VIEWERS: Final = 2
+_FEWEST_VIEWERS: Final = 2
 # Keeps a model to a few megabytes in a shop of any size.
-MAX_FEATURES: Final = 100_000
+_MOST_FEATURES: Final = 100_000
 
 
 class Examples(Struct, frozen=True):
@@ -57,6 +51,10 @@ class Examples(Struct, frozen=True):
         order = np.lexsort((np.random.default_rng(seed).random(len(firsts)), self.male[firsts]))
         return (np.argsort(order) % hands)[visitor]
 
+    def sample(self, sessions: int, seed: int = 0) -> Flags:
+        """The rows of whole visitors, with about that many sessions at most."""
+        return np.asarray(self.deal(ceil(len(self.male) / sessions), seed) == 0)
+
 
 def runs(visitor: Ints) -> Iterator[slice]:
     """The rows of each visitor."""
@@ -64,32 +62,17 @@ def runs(visitor: Ints) -> Iterator[slice]:
     return (slice(first, stop) for first, stop in pairwise(edges))
 
 
-def to_matrix(rows: Iterable[Mapping[str, float]]) -> tuple[Matrix, list[str]]:
-    """A sparse matrix and the names of its columns."""
-    from scipy.sparse import csr_array
-
-    column: defaultdict[str, int] = defaultdict(count().__next__)
-    columns, values, edges = array("i"), array("d"), array("i", [0])
-    for row in rows:
-        columns.extend(map(column.__getitem__, row))
-        values.extend(row.values())
-        edges.append(len(values))
-    return csr_array((values, columns, edges), shape=(len(edges) - 1, len(column))), list(column)
-
-
 def viewers(matrix: Matrix, visitor: Ints) -> Ints:
     """For each column, the distinct visitors who have it."""
-    from scipy.sparse import csr_array
-
     rows = len(visitor)
     shape = (visitor.max(initial=0) + 1, rows)
     by_visitor = csr_array((np.ones(rows), (visitor, np.arange(rows))), shape=shape) @ matrix
-    return np.bincount(by_visitor.indices, minlength=matrix.shape[1])
+    return rows_with(by_visitor)
 
 
 def common(matrix: Matrix, visitor: Ints) -> Flags:
     """The columns that a model may keep."""
     seen = viewers(matrix, visitor)
-    kept = seen >= MIN_VIEWERS
-    kept[np.argsort(-seen, kind="stable")[MAX_FEATURES:]] = False
+    kept = seen >= _FEWEST_VIEWERS
+    kept[np.argsort(-seen, kind="stable")[_MOST_FEATURES:]] = False
     return kept

@@ -7,18 +7,20 @@ from math import sqrt
 from typing import Final
 
 import numpy as np
+from scipy.sparse import csr_array, hstack
 
 from aislewise.models.sessions.leanings import HOUR, PARTS, Leanings
 from aislewise.models.sessions.odds import logit
 from aislewise.models.sessions.visitors import Session
-from aislewise.models.training.session_examples import (
-    Examples,
+from aislewise.models.training.arrays import (
     Flags,
     Floats,
     Ints,
-    common,
+    incidence,
     to_matrix,
 )
+from aislewise.models.training.logistic import fit_logistic, log_loss
+from aislewise.models.training.session_examples import Examples, common
 
 # Standard deviations of the normal priors on a leaning, in log-odds. The first two kinds of
 # leaning choose theirs by cross-validation.
@@ -36,20 +38,21 @@ _WAVES: Final = np.hstack([np.sin(_ANGLES), np.cos(_ANGLES)])
 
 def fit_leanings(examples: Examples, hands: Ints) -> tuple[Leanings, Floats]:
     """The leanings, and each session's score from a fit that left out its hand of visitors."""
-    regression = _Regression(examples)
-    parts = -(-len(hands) // _TUNING_SESSIONS)
-    sample = examples.deal(parts, seed=1) == 0
-    spreads = _tune(_Regression(examples.only(sample)) if parts > 1 else regression, hands[sample])
-    leanings = regression.leanings(regression.fit(np.ones(len(hands), dtype=bool), *spreads))
-    return leanings, regression.held_out(hands, *spreads)
+    regression = tuning = _Regression(examples, hands)
+    if len(hands) > _TUNING_SESSIONS:
+        sample = examples.sample(_TUNING_SESSIONS, seed=1)
+        tuning = _Regression(examples.only(sample), hands[sample])
+    spreads = _tune(tuning)
+    held_out = regression.held_out(*spreads)
+    return regression.leanings(*spreads), held_out
 
 
-def _tune(regression: "_Regression", hands: Ints) -> tuple[float, float]:
+def _tune(regression: "_Regression") -> tuple[float, float]:
     """The spreads of categories and of items, by walking downhill on the held-out loss."""
 
     @cache
     def loss(at: tuple[int, int]) -> float:
-        return regression.loss(regression.held_out(hands, _SPREADS[at[0]], _SPREADS[at[1]]))
+        return regression.loss(regression.held_out(_SPREADS[at[0]], _SPREADS[at[1]]))
 
     at = (_FIRST_SPREAD, _FIRST_SPREAD)
     while True:
@@ -84,13 +87,11 @@ def _shares(session: Session) -> tuple[dict[str, float], dict[str, float]]:
 class _Regression:
     """The columns are the categories at every depth, then the items, then the waves."""
 
-    def __init__(self, examples: Examples) -> None:
-        from scipy.sparse import csr_array, hstack
-
+    def __init__(self, examples: Examples, hands: Ints) -> None:
         shares = [_shares(session) for session in examples.sessions]
         by_path, paths = to_matrix(of_paths for of_paths, _ in shares)
         by_item, items = to_matrix(of_items for _, of_items in shares)
-        ancestors, categories = to_matrix(dict.fromkeys(_ancestry(path), 1.0) for path in paths)
+        ancestors, categories = incidence(map(_ancestry, paths))
         views = hstack([by_path @ ancestors, by_item], format="csr")
         kept = np.flatnonzero(common(views, examples.visitor))
         names = categories + items
@@ -101,48 +102,27 @@ class _Regression:
         hours = [session.start // HOUR % 24 for session in examples.sessions]
         waves = _WAVES[hours] * (np.diff(views.indptr) > 0)[:, None]
         self._matrix = hstack([views, csr_array(waves)], format="csr")
-        self._examples = examples
+        self._male, self._hands = examples.male, hands
+        # Each hand starts from its last fit, which saw no more of it than this one will.
+        self._last: dict[int, Floats] = {}
         self._weights = examples.weights()
         self._prior = logit(min(max(examples.share_male(), 1e-6), 1 - 1e-6))
 
-    def fit(self, rows: Flags, category_spread: float, item_spread: float) -> Floats:
-        """There is no intercept but the shop's mix, so a session of unknown views scores 0."""
-        from scipy.optimize import minimize
-        from scipy.special import expit
+    def loss(self, scores: Floats) -> float:
+        return log_loss(scores + self._prior, self._male, self._weights)
 
-        matrix, weights, male = self._matrix[rows], self._weights[rows], self._examples.male[rows]
-        spreads = np.full(matrix.shape[1], item_spread)
-        spreads[: self._categories] = category_spread * np.where(self._top, _TOP_FACTOR, 1)
-        spreads[len(self._names) :] = _RHYTHM_SPREAD
-        # Scaling by the curvature lets common and rare columns converge together.
-        scale = (matrix.power(2).T @ weights / 5 + spreads**-2) ** -0.5
-        transposed = matrix.T
-
-        def objective(scaled: Floats) -> tuple[float, Floats]:
-            leanings = scaled * scale
-            scores, pull = matrix @ leanings, leanings / spreads**2
-            errors = weights * (expit(scores + self._prior) - male)
-            loss = self.loss(scores, rows) + float(pull @ leanings) / 2
-            return loss, (transposed @ errors + pull) * scale
-
-        options = {"maxiter": 200, "ftol": 1e-7, "maxcor": 5}
-        found = minimize(objective, 0 * scale, jac=True, method="L-BFGS-B", options=options)
-        leanings: Floats = found.x * scale
-        return leanings
-
-    def loss(self, scores: Floats, rows: Flags | slice = slice(None)) -> float:
-        log_odds = scores + self._prior
-        losses = np.logaddexp(0, log_odds) - self._examples.male[rows] * log_odds
-        return float(self._weights[rows] @ losses)
-
-    def held_out(self, hands: Ints, category_spread: float, item_spread: float) -> Floats:
-        scores = np.zeros(len(hands))
-        for hand in np.unique(hands):
-            leanings = self.fit(hands != hand, category_spread, item_spread)
-            scores[hands == hand] = (self._matrix @ leanings)[hands == hand]
+    def held_out(self, category_spread: float, item_spread: float) -> Floats:
+        penalties = self._penalties(category_spread, item_spread)
+        scores = np.zeros(len(self._hands))
+        for hand in np.unique(self._hands).tolist():
+            apart = self._hands == hand
+            self._last[hand] = self._fit(~apart, penalties, self._last.get(hand))
+            scores[apart] = (self._matrix @ self._last[hand])[apart]
         return scores
 
-    def leanings(self, fitted: Floats) -> Leanings:
+    def leanings(self, category_spread: float, item_spread: float) -> Leanings:
+        everyone = np.ones(len(self._hands), dtype=bool)
+        fitted = self._fit(everyone, self._penalties(category_spread, item_spread), None)
         views, waves = np.split(fitted * PARTS, [len(self._names)])
         named = list(zip(self._names, views.round().astype(int).tolist(), strict=True))
         own = dict(named[: self._categories])
@@ -151,3 +131,14 @@ class _Regression:
             {item: leaning for item, leaning in named[self._categories :] if leaning},
             (_WAVES @ waves).round().astype(int).tolist(),
         )
+
+    def _penalties(self, category_spread: float, item_spread: float) -> Floats:
+        spreads = np.full(self._matrix.shape[1], item_spread)
+        spreads[: self._categories] = category_spread * np.where(self._top, _TOP_FACTOR, 1)
+        spreads[len(self._names) :] = _RHYTHM_SPREAD
+        return spreads**-2
+
+    def _fit(self, rows: Flags, penalties: Floats, start: Floats | None) -> Floats:
+        """There is no intercept but the shop's mix, so a session of unknown views scores 0."""
+        features, male, weights = self._matrix[rows], self._male[rows], self._weights[rows]
+        return fit_logistic(features, male, penalties, self._prior, weights, start)

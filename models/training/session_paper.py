@@ -5,17 +5,17 @@ from itertools import compress, filterfalse
 from typing import Final
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from aislewise.models.sessions.paper import Svm, Terms, weigh
-from aislewise.models.training.session_examples import (
-    Examples,
+from aislewise.models.training.arrays import (
     Flags,
     Floats,
     Ints,
     Matrix,
-    common,
     to_matrix,
 )
+from aislewise.models.training.session_examples import Examples, common
 from aislewise.models.training.session_terms import learn_terms, presence
 from aislewise.schemas.settings.sessions import SessionOptions
 
@@ -75,8 +75,6 @@ def _fit(examples: Examples, options: SessionOptions) -> Svm:
 
 def _averaging(visitor: Ints, reach: int) -> Matrix:
     """The matrix that replaces each row by the mean of its window."""
-    from scipy.sparse import csr_array
-
     count = len(visitor)
     around = np.arange(count)[:, None] + np.arange(-reach, reach + 1)
     own = np.pad(visitor, reach, constant_values=-1)[around + reach] == visitor[:, None]

@@ -5,7 +5,11 @@ from collections.abc import Iterator
 from typing import Final
 
 from aislewise.models.sessions.paper import LABEL, Terms, grams, hierarchy
-from aislewise.models.training.session_examples import Examples, Matrix, to_matrix, viewers
+from aislewise.models.training.arrays import (
+    Matrix,
+    incidence,
+)
+from aislewise.models.training.session_examples import Examples, viewers
 from aislewise.schemas.settings.sessions import SessionOptions
 from aislewise.schemas.tags import FEMALE, MALE
 
@@ -30,10 +34,7 @@ def learn_terms(examples: Examples, options: SessionOptions) -> Terms:
 def presence(examples: Examples, options: SessionOptions) -> tuple[Matrix, list[str]]:
     """Which session has which of the plain uni- and bi-grams."""
     plain = Terms(options.unigrams, options.bigrams)
-    return to_matrix(
-        dict.fromkeys(plain.of(session.items, session.categories), 1.0)
-        for session in examples.sessions
-    )
+    return incidence(plain.of(session.items, session.categories) for session in examples.sessions)
 
 
 def _labels(examples: Examples, options: SessionOptions) -> Iterator[tuple[str, str]]:

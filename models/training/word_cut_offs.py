@@ -1,14 +1,15 @@
 """How high a learned score must be to tag an item, judged on items that it was not fitted to."""
 
 from itertools import product
-from typing import Any, Final, NamedTuple
+from typing import Final, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.stats import hypergeom
 
-Floats = NDArray[np.floating[Any]]
-Flags = NDArray[np.bool_]
+from aislewise.models.training.arrays import (
+    Flags,
+    Floats,
+)
 
 # No score reaches it, and unlike infinity it can be written as JSON.
 NEVER: Final = 1e9

@@ -5,20 +5,35 @@ answer that. Is it the kind of item that is for one? Only the rest of the catalo
 that, by showing which kinds never get a tag (after Elkan and Noto's positive-unlabelled learning).
 """
 
-import warnings
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from math import sqrt
 from typing import Final, NamedTuple
 from zlib import crc32
 
 import numpy as np
 from scipy import sparse, special
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
-from aislewise.models.keywords.learned import LearnedWords, Scores, TermWeights, field_terms
+from aislewise.models.keywords.learned import (
+    CATEGORY,
+    DESCRIPTION,
+    TITLE,
+    LearnedWords,
+    Scores,
+    TermWeights,
+    terms,
+)
 from aislewise.models.keywords.reader import Keywords, load_keywords
-from aislewise.models.training.word_cut_offs import NEVER, Flags, Floats, choose_cut_offs
+from aislewise.models.training.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    Matrix,
+    rows_with,
+    to_matrix,
+)
+from aislewise.models.training.logistic import fit_logistic, fit_with_intercept, log_loss
+from aislewise.models.training.word_cut_offs import NEVER, choose_cut_offs
 from aislewise.schemas.settings.shop import ShopSettings
 from aislewise.schemas.spelling import prose
 from aislewise.schemas.tags import FEMALE, MALE, Tag
@@ -28,10 +43,10 @@ _FEWEST_OF_EACH: Final = 5
 # Past these, a sample stands for the catalogue and the rarest terms are left out.
 _MOST_EXAMPLES: Final = 50_000
 _MOST_TERMS: Final = 60_000
-_GENDER_C: Final = 30.0
+_GENDER_PENALTY: Final = 1 / 30
 # A rarer term marks a product rather than a kind of product.
 _FEWEST_OF_A_KIND: Final = 3
-_GENDERED_CS: Final = (0.02, 0.2, 2.0)
+_GENDERED_PENALTIES: Final = (50.0, 5.0, 0.5)
 # An item is of a gendered kind if its like are tagged this often, relative to a typical tagged one.
 _GENDERED_SHARE: Final = 0.5
 _FAMILIAR: Final = 0.5
@@ -68,14 +83,13 @@ def fit_words(examples: Iterable[Example], keywords: Keywords | None = None) -> 
     gendered, gendered_cut_off = _fit_gendered(features, is_male | is_female, folds)
     columns = (
         *np.round([male, female, gendered], 3).tolist(),
-        (tagged.getnnz(axis=0) > 0).tolist(),
+        (rows_with(tagged) > 0).tolist(),
     )
     weights = zip(vocabulary, map(TermWeights, *columns), strict=True)
-    is_word = np.array([" " not in term for term in vocabulary])
     return LearnedWords(
         {term: weight for term, weight in weights if weight.on_tagged_items or weight.gendered},
         Scores(*cut_offs, gendered_cut_off),
-        _familiar(tagged[:, is_word], word_counts[is_tagged], tagged_folds),
+        _familiar(tagged[:, _are_words(vocabulary)], word_counts[is_tagged], tagged_folds),
     )
 
 
@@ -103,36 +117,29 @@ def _fold(example: Example) -> int:
     return _checksum(example.title or example.category) % _FOLDS
 
 
-def _features(
-    examples: Sequence[Example], keywords: Keywords
-) -> tuple[list[str], sparse.csr_matrix, Floats]:
+def _features(examples: Sequence[Example], keywords: Keywords) -> tuple[list[str], Matrix, Floats]:
     """The terms, each example's value for each, and each example's number of words."""
-    columns: dict[str, int] = {}
-    indices: list[Floats] = []
-    values: list[Floats] = []
-    word_counts = []
-    for title, description, category, _ in examples:
+
+    def field(mark: str, text: str) -> dict[str, float]:
         # The items to be tagged don't say "women's", so nothing may be learned from it.
-        fields = field_terms(*map(keywords.without_audience, (title, prose(description), category)))
-        found = [term for field in fields for term in field]
-        indices.append(np.array([columns.setdefault(term, len(columns)) for term in found], "i"))
-        sizes = [len(field) for field in fields]
-        values.append(np.repeat([1 / sqrt(size or 1) for size in sizes], sizes))
-        word_counts.append(sum(" " not in term for term in found))
-    starts = np.cumsum([0, *map(len, indices)])
-    features = sparse.csr_matrix(
-        (np.concatenate(values), np.concatenate(indices), starts), (len(examples), len(columns))
+        found = terms(mark, keywords.without_audience(text))
+        return dict.fromkeys(found, 1 / sqrt(len(found) or 1))
+
+    shared = lru_cache(maxsize=4096)(field)
+    features, names = to_matrix(
+        field(TITLE, title) | shared(DESCRIPTION, prose(description)) | shared(CATEGORY, category)
+        for title, description, category, _ in examples
     )
-    kept = np.argsort(-features.getnnz(axis=0), kind="stable")[:_MOST_TERMS]
-    terms = list(columns)
-    return [terms[column] for column in kept], features[:, kept], np.array(word_counts, float)
+    word_counts = features.sign() @ _are_words(names)
+    kept = np.argsort(-rows_with(features), kind="stable")[:_MOST_TERMS]
+    return [names[column] for column in kept], features[:, kept], word_counts
 
 
-def _fit_gender(
-    features: sparse.csr_matrix,
-    labels: Flags,
-    folds: Floats,
-) -> tuple[Floats, Floats]:
+def _are_words(names: list[str]) -> Flags:
+    return np.array([" " not in term for term in names], bool)
+
+
+def _fit_gender(features: Matrix, labels: Flags, folds: Ints) -> tuple[Floats, Floats]:
     """Weights from all the examples, and each example's score from the other folds alone."""
     held_out = np.zeros(len(labels))
     for fold in range(_FOLDS):
@@ -141,24 +148,20 @@ def _fit_gender(
     return _gender_weights(features, labels), held_out
 
 
-def _gender_weights(features: sparse.csr_matrix, labels: Flags) -> Floats:
+def _gender_weights(features: Matrix, labels: Flags) -> Floats:
     """Terms are scaled by how one-sided they are, as in Wang and Manning's NBSVM.
 
     With even classes and no intercept, the shop's mix is no evidence and unknown words score 0.
     """
-    inside, outside = (features[side].getnnz(axis=0) + 1.0 for side in (labels, ~labels))
+    if labels.all() or not labels.any():
+        return np.zeros(features.shape[1])
+    inside, outside = (rows_with(features[side]) + 1.0 for side in (labels, ~labels))
     scale = np.sqrt(np.abs(np.log(inside / inside.sum() * outside.sum() / outside))) + 0.1
-    weights, _ = _regress(
-        features @ sparse.diags(scale),
-        labels,
-        LogisticRegression(C=_GENDER_C, fit_intercept=False, class_weight="balanced"),
-    )
-    return np.asarray(weights * scale)
+    even = 0.5 / np.where(labels, labels.mean(), 1 - labels.mean())
+    return fit_logistic(features, labels, _GENDER_PENALTY / scale**2, row_weights=even)
 
 
-def _fit_gendered(
-    features: sparse.csr_matrix, labels: Flags, folds: Floats
-) -> tuple[Floats, float]:
+def _fit_gendered(features: Matrix, labels: Flags, folds: Ints) -> tuple[Floats, float]:
     """The weights and cut-off for being a gendered kind of item at all.
 
     The untagged items are the very ones to be tagged, so it must learn kinds of product without
@@ -166,40 +169,27 @@ def _fit_gendered(
     """
     if np.count_nonzero(~labels) < _FEWEST_OF_EACH:
         return np.zeros(features.shape[1]), -NEVER
-    features = features @ sparse.diags((features.getnnz(axis=0) >= _FEWEST_OF_A_KIND).astype(float))
+    is_kind = rows_with(features) >= _FEWEST_OF_A_KIND
+    features = features @ sparse.diags_array(is_kind.astype(float))
     apart = folds < _FOLDS // 2
 
-    def held_out_loss(closeness: float) -> float:
-        model = LogisticRegression(C=closeness)
-        weights, intercept = _regress(features[~apart], labels[~apart], model)
-        odds = features[apart] @ weights + intercept
-        return float(np.logaddexp(0, np.where(labels[apart], -odds, odds)).sum())
+    def held_out_loss(penalty: float) -> float:
+        weights, intercept = fit_with_intercept(features[~apart], labels[~apart], penalty)
+        return log_loss(features[apart] @ weights + intercept, labels[apart])
 
-    model = LogisticRegression(C=min(_GENDERED_CS, key=held_out_loss))
+    penalty = min(_GENDERED_PENALTIES, key=held_out_loss)
     # Some tagged items pass as untagged, to show how a gendered item scores when it was fitted so.
     spies = labels & (folds == folds[labels].min())
-    weights, intercept = _regress(features, labels & ~spies, model)
+    weights, intercept = fit_with_intercept(features, labels & ~spies, penalty)
     typical = np.median(special.expit(features[spies] @ weights + intercept))
     return weights, float(special.logit(_GENDERED_SHARE * typical) - intercept)
 
 
-def _regress(
-    features: sparse.csr_matrix, labels: Flags, model: LogisticRegression
-) -> tuple[Floats, float]:
-    if labels.all() or not labels.any() or not features.nnz:
-        return np.zeros(features.shape[1]), 0.0
-    with warnings.catch_warnings():
-        # Cut-offs are set on held-out scores, so a fit that stops short only tags less.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        model.set_params(solver="liblinear", dual=True, random_state=0).fit(features, labels)
-    return model.coef_[0], float(np.ravel(model.intercept_)[0])
-
-
-def _familiar(seen: sparse.csr_matrix, word_counts: Floats, folds: Floats) -> float:
+def _familiar(seen: Matrix, word_counts: Floats, folds: Ints) -> float:
     """The share of known words to ask for, lowered where even tagged items have fewer."""
     known = np.zeros(len(folds))
     for fold in range(_FOLDS):
         apart = folds == fold
-        known[apart] = seen[apart][:, seen[~apart].getnnz(axis=0) > 0].getnnz(axis=1)
+        known[apart] = seen[apart].sign() @ (rows_with(seen[~apart]) > 0)
     shares = known[word_counts > 0] / word_counts[word_counts > 0]
     return min(_FAMILIAR, float(np.quantile(shares, _UNFAMILIAR_TAGGED, method="lower")))
