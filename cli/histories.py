@@ -1,6 +1,8 @@
 """Events to each client's history, for the commands that learn from it."""
 
-from collections.abc import Iterable, Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,25 +11,35 @@ from typer import echo
 
 from aislewise.cli.file_report import FileReport
 from aislewise.models.training.history import History
-from aislewise.schemas.batch import Batch
 from aislewise.schemas.errors import AislewiseError
+from aislewise.schemas.formats.files import read_files
 from aislewise.schemas.settings import Settings
 from aislewise.streams.embedded import Runner
 from aislewise.streams.history import histories
 
 
-def read_histories(
-    batches: Iterable[Batch], files: list[Path], settings: Settings
-) -> dict[str, History]:
+@contextmanager
+def _collecting_once() -> Iterator[None]:
+    """The stages make no cycles as they run, but are one: their state goes before fitting."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+    gc.collect()
+
+
+@_collecting_once()
+def read_histories(files: list[Path], format: str | None, settings: Settings) -> dict[str, History]:
     """Run the pipeline in memory. What was read is reported on standard error."""
     report = FileReport()
     runner = _runner(settings, report)
-    for batch in report.watch(batches, files):
-        runner.feed(batch)
+    runner.feed_all(report.watch(read_files(files, format, settings), files))
     report.check_each_file_was_read()
     return _finish(runner, report, "the files")
 
 
+@_collecting_once()
 def cluster_histories(broker: str, settings: Settings) -> dict[str, History]:
     from aislewise.streams.kafka.reading import read_inputs  # Slow, and files don't need them.
     from aislewise.streams.kafka.snapshot import workers_state
@@ -35,8 +47,7 @@ def cluster_histories(broker: str, settings: Settings) -> dict[str, History]:
     report = FileReport()
     runner = _runner(settings, report)
     with workers_state(broker, runner):
-        for batch in report.watch(read_inputs(broker, settings), []):
-            runner.feed(batch)
+        runner.feed_all(report.watch(read_inputs(broker, settings), []))
     return _finish(runner, report, "the input topics, on top of the workers' state")
 
 

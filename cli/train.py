@@ -14,7 +14,6 @@ from aislewise.models.model import ShopModel, encode_models, looks_like_model, s
 from aislewise.models.training.history import History
 from aislewise.models.training.shop import fit_shop
 from aislewise.schemas.errors import AislewiseError
-from aislewise.schemas.formats.files import read_files
 from aislewise.schemas.settings import Settings, load_settings
 
 Sources = Annotated[
@@ -47,7 +46,7 @@ def command(
     if model:
         _check_target(model)
     if files:
-        histories = read_histories(read_files(files, format, settings), files, settings)
+        histories = read_histories(files, format, settings)
     else:
         histories = cluster_histories(str(broker), settings)
     models = _fit(histories, settings)

@@ -37,8 +37,8 @@ _BATCH: Final = 20_000
 def feed(runner: Runner, events: Iterable[Event]) -> None:
     """For events that are made in memory, not read."""
     values, arrival = map(json.encode, events), now()
-    while some := list(islice(values, _BATCH)):
-        runner.feed(Batch(Origin(), some, range(len(some)), [arrival] * len(some)))
+    parts = iter(lambda: list(islice(values, _BATCH)), [])
+    runner.feed_all(Batch(Origin(), one, range(len(one)), [arrival] * len(one)) for one in parts)
 
 
 def histories(runner: Runner) -> dict[str, History]:

@@ -14,7 +14,6 @@ from aislewise.models.evaluation.session_report import Plan, evaluate_sessions, 
 from aislewise.models.evaluation.session_tables import report_lines
 from aislewise.models.training.session_examples import Examples
 from aislewise.schemas.errors import AislewiseError
-from aislewise.schemas.formats.files import read_files
 from aislewise.schemas.formats.pakdd import read_rows
 from aislewise.schemas.settings import Settings, load_settings
 from aislewise.schemas.tags import DEFAULT_CLIENT
@@ -75,7 +74,7 @@ def _from_events(
     files: list[Path], format: str | None, settings: Settings, client: str | None
 ) -> tuple[str, Examples]:
     """The very sessions that `train` would learn from."""
-    histories = read_histories(read_files(files, format, settings), files, settings)
+    histories = read_histories(files, format, settings)
     shops = {
         name: visitors
         for name, history in histories.items()

@@ -6,6 +6,7 @@ from aislewise.models.evaluation.labelled import LabelledItem
 from aislewise.models.evaluation.wording import is_even
 from aislewise.models.keywords.reader import Keywords
 from aislewise.models.model import ShopModel
+from aislewise.models.training.logistic import one_thread
 from aislewise.models.training.words import Example, fit_words
 
 
@@ -15,4 +16,5 @@ def learn_from_even(items: Sequence[LabelledItem], keywords: Keywords) -> ShopMo
         Example(title, description, category, label if is_even(product) else None)
         for product, title, description, category, label in items
     )
-    return ShopModel(words=fit_words(examples, keywords))
+    with one_thread():
+        return ShopModel(words=fit_words(examples, keywords))

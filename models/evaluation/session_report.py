@@ -16,6 +16,7 @@ from aislewise.models.sessions.visitors import Session
 from aislewise.models.training.arrays import (
     Flags,
 )
+from aislewise.models.training.logistic import one_thread
 from aislewise.models.training.session_examples import Examples
 from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.formats.pakdd import Row
@@ -75,15 +76,17 @@ def pakdd_examples(rows: Sequence[Row]) -> Examples:
 def evaluate_sessions(examples: Examples, options: SessionOptions, plan: Plan) -> Report:
     if plan.shuffle_labels:
         examples = shuffled(examples, plan.seed)
+    with one_thread():
+        protocols = [
+            _protocol(examples, options, plan, by, folds) for by in plan.by for folds in plan.folds
+        ]
     return Report(
         sessions=len(examples.male),
         visitors=len(np.unique(examples.visitor)),
         male_sessions=int(examples.male.sum()),
         seed=plan.seed,
         shuffled_labels=plan.shuffle_labels,
-        protocols=[
-            _protocol(examples, options, plan, by, folds) for by in plan.by for folds in plan.folds
-        ],
+        protocols=protocols,
     )
 
 

@@ -1,11 +1,14 @@
 """Logistic regression with an offset, which scikit-learn's lacks, and a test of its worth."""
 
-from typing import Final
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any, Final
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import expit
+from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 from aislewise.models.training.arrays import Flags, Floats, Matrix
 
@@ -20,6 +23,19 @@ _TOLERANCE: Final = 1e-5
 _STEP_TOLERANCE: Final = 0.2
 _MOST_STEP_ROUNDS: Final = 50
 _STEP_LENGTHS: Final = [0.5**halvings for halvings in range(20)]
+
+
+# Finding the loaded libraries takes longer than fitting a small shop.
+_thread_pools: Final = cache(ThreadpoolController)
+
+
+def one_thread() -> AbstractContextManager[Any]:
+    """Fit under this. BLAS shares out any sum of over 10,000 terms, and its threads then spin.
+
+    Those sums are too short to gain by it, so every other core would be kept busy for nothing.
+    """
+    limit: AbstractContextManager[Any] = _thread_pools().limit(limits=1, user_api="blas")
+    return limit
 
 
 def fit_logistic(

@@ -12,6 +12,7 @@ from aislewise.models.sessions.model import SessionModel
 from aislewise.models.training.em import fit_em
 from aislewise.models.training.history import UNLISTED, History
 from aislewise.models.training.leans import fit_leans
+from aislewise.models.training.logistic import one_thread
 from aislewise.models.training.outcome import NotFitted, Outcome
 from aislewise.models.training.sessions import MIN_VISITORS_PER_GENDER, fit_sessions
 from aislewise.models.training.words import Example, fit_words
@@ -34,12 +35,13 @@ def fit_shop(history: History, settings: ShopSettings) -> tuple[ShopModel, list[
         outcomes.append(Outcome(part, True, detail))
         return fitted
 
-    model = ShopModel(
-        sessions=attempt("sessions", lambda: _sessions(history, settings)),
-        words=attempt("learned words", lambda: _words(history, settings)),
-        inferred=attempt("EM", lambda: _inferred(history, settings)) or {},
-    )
-    return attempt("leans", lambda: _with_leans(history, model)) or model, outcomes
+    with one_thread():
+        model = ShopModel(
+            sessions=attempt("sessions", lambda: _sessions(history, settings)),
+            words=attempt("learned words", lambda: _words(history, settings)),
+            inferred=attempt("EM", lambda: _inferred(history, settings)) or {},
+        )
+        return attempt("leans", lambda: _with_leans(history, model)) or model, outcomes
 
 
 def _sessions(history: History, settings: ShopSettings) -> tuple[SessionModel, str]:

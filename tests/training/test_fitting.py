@@ -1,6 +1,7 @@
 from random import Random
 
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from aislewise.cli.evaluate.chance import tagged_by_chance
 from aislewise.cli.evaluate.em import simulated_gain
@@ -113,6 +114,18 @@ def test_a_history_with_nothing_to_learn_says_why_for_each_part(customers):
     model, outcomes = fit_shop(History(customers), ShopSettings())
     assert model == ShopModel()
     assert [(one.fitted, one.detail[-1]) for one in outcomes] == [(False, ".")] * 4
+
+
+def test_fitting_holds_blas_to_one_thread_and_then_lets_go(monkeypatch):
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    seen = []
+    monkeypatch.setattr("aislewise.models.training.shop.fit_em", lambda *_: seen.append(threads()))
+    with threadpool_limits(2, "blas"):
+        before = threads()
+        fit_shop(History(), ShopSettings())
+        assert (seen, threads()) == ([{1}], before)
 
 
 def test_the_stream_reads_an_item_with_the_traits_that_training_did():
