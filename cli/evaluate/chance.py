@@ -5,7 +5,8 @@ from typing import Annotated, Final
 from typer import Option
 
 from aislewise.cli.evaluate.events import ShopEvents
-from aislewise.cli.evaluate.tallies import print_table
+from aislewise.cli.evaluate.options import Seed
+from aislewise.cli.evaluate.tables import print_table
 from aislewise.cli.options import Client, Config
 from aislewise.models.evaluation.simulated import indifferent_shop
 from aislewise.schemas.settings import Settings, load_settings
@@ -16,7 +17,6 @@ _BUYERS: Final = (10, 30, 100, 500, 2_000)
 _USERS: Final = 10_050
 
 Items = Annotated[int, Option("--items", min=1, max=5_000, help="The items in each shop.")]
-Seed = Annotated[int, Option("--seed", min=0, help="Chooses the simulated shops.")]
 
 
 def command(

@@ -4,10 +4,11 @@ from pathlib import Path
 from random import Random
 from typing import Annotated, Final, NamedTuple
 
-from typer import Argument, Option
+from typer import Argument
 
-from aislewise.cli.evaluate.events import OneClient, ShopEvents, read_shop
-from aislewise.cli.evaluate.tallies import print_table, share
+from aislewise.cli.evaluate.events import ShopEvents, read_shop
+from aislewise.cli.evaluate.options import OneClient, Seed
+from aislewise.cli.evaluate.tables import print_table, share
 from aislewise.cli.options import Config, Format
 from aislewise.models.evaluation.simulated import Recipe
 from aislewise.schemas.events import Purchase
@@ -30,7 +31,6 @@ Sources = Annotated[
     list[Path] | None,
     Argument(help="A shop's events. With none, simulated shops are used.", allow_dash=True),
 ]
-Seed = Annotated[int, Option("--seed", min=0, help="Chooses the shops, or who is withheld.")]
 
 
 class Gain(NamedTuple):

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import UNSET
 from msgspec.structs import replace
-from typer import Option, echo
+from typer import echo
 
+from aislewise.cli.evaluate.options import only_client
 from aislewise.cli.file_report import FileReport
 from aislewise.models.training.history import History
 from aislewise.models.training.shop import fit_shop
@@ -22,11 +23,6 @@ from aislewise.schemas.tags import DEFAULT_CLIENT
 from aislewise.streams.embedded import Runner
 from aislewise.streams.history import feed, histories
 from aislewise.streams.stages.intake import dead_letter
-
-OneClient = Annotated[
-    str | None,
-    Option("--client", envvar="AISLEWISE_CLIENT", help="Which shop, if the files hold several."),
-]
 
 
 class ShopEvents(NamedTuple):
@@ -77,9 +73,7 @@ def read_shop(
             shops[str(event.client_id) if named else DEFAULT_CLIENT].append(event)
     report.check_each_file_was_read()
     echo(report.text(f"Read {report.events:,} events.", {}), err=True)
-    if client is None and len(shops) > 1:
-        raise AislewiseError(f"Choose a shop with --client: {', '.join(sorted(shops))}.")
-    client = client or next(iter(shops), DEFAULT_CLIENT)
+    client = client or only_client(shops) or DEFAULT_CLIENT
     if not any(isinstance(event, Purchase) for event in shops[client]):
         raise AislewiseError(f"The files hold no purchases for the client {client!r}.")
     return ShopEvents(client, settings, shops[client])

@@ -5,11 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Final
 
-from aislewise.cli.evaluate.events import OneClient, read_shop
+from aislewise.cli.evaluate.events import read_shop
+from aislewise.cli.evaluate.options import OneClient
 from aislewise.cli.evaluate.replay import Replay
-from aislewise.cli.evaluate.tallies import print_table, share
+from aislewise.cli.evaluate.tables import print_table, share
 from aislewise.cli.options import Config, Files, Format, Model
-from aislewise.models.evaluation.wording import is_even
+from aislewise.models.evaluation.halves import is_even
 from aislewise.models.model import load_models
 from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.events import Event, Item, Purchase

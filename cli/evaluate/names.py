@@ -1,16 +1,17 @@
-"""`aislewise evaluate names`."""
+"""`aislewise evaluate names`: how well first names are read."""
 
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
 
-from aislewise.cli.evaluate.tallies import Label, Mistakes, print_table, share
+from aislewise.cli.evaluate.options import Label, Mistakes
+from aislewise.cli.evaluate.tables import print_table, share
 from aislewise.cli.options import Client, Config
+from aislewise.models.evaluation.halves import is_even
 from aislewise.models.evaluation.labelled import Tally, read_names
-from aislewise.models.evaluation.wording import is_even
-from aislewise.models.names.odds import name_tag
-from aislewise.models.names.table import load_names, p_male
+from aislewise.models.names.odds import name_tag, p_male
+from aislewise.models.names.table import load_names
 from aislewise.schemas.settings import load_settings
 from aislewise.schemas.tags import DEFAULT_CLIENT, FEMALE, MALE
 

@@ -6,12 +6,12 @@ from typing import Annotated, Final
 import msgspec
 from typer import Option, echo
 
-from aislewise.cli.evaluate.events import OneClient
+from aislewise.cli.evaluate.options import OneClient, Seed, only_client
+from aislewise.cli.evaluate.session_tables import report_lines
 from aislewise.cli.histories import read_histories
 from aislewise.cli.options import Config, Files, Format
 from aislewise.models.evaluation.session_folds import By
 from aislewise.models.evaluation.session_report import Plan, evaluate_sessions, pakdd_examples
-from aislewise.models.evaluation.session_tables import report_lines
 from aislewise.models.training.session_examples import Examples
 from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.formats.pakdd import read_rows
@@ -27,7 +27,6 @@ Folds = Annotated[
     list[int] | None,
     Option("--folds", min=2, max=20, help="Such as 3, 5 or 10; repeatable. Default: 3."),
 ]
-Seed = Annotated[int, Option("--seed", min=0, help="Chooses the random folds.")]
 Shuffle = Annotated[
     bool, Option("--shuffle-labels", help="A control: every figure should fall to chance.")
 ]
@@ -80,10 +79,7 @@ def _from_events(
         for name, history in histories.items()
         if client in (None, name) and (visitors := history.visitors())
     }
-    if not shops:
+    if (name := only_client(shops)) is None:
         whose = f" for the client {client!r}" if client else ""
         raise AislewiseError(f"The files hold no views by users of known gender{whose}.")
-    if len(shops) > 1:
-        raise AislewiseError(f"Choose a shop with --client: {', '.join(sorted(shops))}.")
-    name, visitors = shops.popitem()
-    return name, Examples.of(visitors)
+    return name, Examples.of(shops[name])

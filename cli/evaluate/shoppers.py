@@ -8,10 +8,11 @@ from typing import Annotated
 from sklearn.metrics import roc_auc_score
 from typer import Option
 
-from aislewise.cli.evaluate.events import OneClient, read_shop
-from aislewise.cli.evaluate.tallies import print_table, share
+from aislewise.cli.evaluate.events import read_shop
+from aislewise.cli.evaluate.options import OneClient, Seed
+from aislewise.cli.evaluate.tables import print_table, share
 from aislewise.cli.options import Config, Files, Format
-from aislewise.models.evaluation.wording import is_even
+from aislewise.models.evaluation.halves import is_even
 from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.events import Purchase, View
 from aislewise.schemas.outputs import UserTag
@@ -20,7 +21,6 @@ from aislewise.schemas.tags import MALE, NEUTRAL
 
 Folds = Annotated[int, Option("--folds", min=2, max=20, help="Folds by user.")]
 Fewest = Annotated[int, Option("--purchases", min=1, help="Score users with at least this many.")]
-Seed = Annotated[int, Option("--seed", min=0, help="Chooses the random folds.")]
 Tags = dict[str, UserTag]
 
 

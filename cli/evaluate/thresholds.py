@@ -7,9 +7,10 @@ from typing import Annotated, Final
 from msgspec.structs import replace
 from typer import Option
 
-from aislewise.cli.evaluate.events import OneClient, ShopEvents, read_shop
+from aislewise.cli.evaluate.events import ShopEvents, read_shop
+from aislewise.cli.evaluate.options import OneClient
 from aislewise.cli.evaluate.replay import Replay
-from aislewise.cli.evaluate.tallies import print_table, share
+from aislewise.cli.evaluate.tables import print_table, share
 from aislewise.cli.options import Config, Files, Format, Model
 from aislewise.models.model import ShopModel, load_models
 from aislewise.schemas.errors import AislewiseError

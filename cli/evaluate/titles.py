@@ -1,9 +1,11 @@
-"""`aislewise evaluate titles`."""
+"""`aislewise evaluate titles`: how well keywords read a labelled catalogue."""
 
-from aislewise.cli.evaluate.tallies import Catalog, Label, Mistakes, print_mistakes, print_tags
+from aislewise.cli.evaluate.options import Catalog, Label, Mistakes
+from aislewise.cli.evaluate.tables import print_mistakes, print_tags
 from aislewise.cli.options import Client, Config
+from aislewise.models.evaluation.halves import is_even
 from aislewise.models.evaluation.labelled import read_catalog
-from aislewise.models.evaluation.wording import is_even, judge, judge_titles, tally
+from aislewise.models.evaluation.wording import judge, judge_titles, tally
 from aislewise.models.keywords.reader import load_keywords
 from aislewise.schemas.settings import load_settings
 from aislewise.schemas.tags import DEFAULT_CLIENT

@@ -1,10 +1,11 @@
-"""`aislewise evaluate words`."""
+"""`aislewise evaluate words`: how well learned words tag half of a labelled catalogue."""
 
-from aislewise.cli.evaluate.tallies import Catalog, Label, Mistakes, print_mistakes, print_tags
+from aislewise.cli.evaluate.options import Catalog, Label, Mistakes
+from aislewise.cli.evaluate.tables import print_mistakes, print_tags
 from aislewise.cli.options import Client, Config
+from aislewise.models.evaluation.halves import is_even
 from aislewise.models.evaluation.labelled import read_catalog
-from aislewise.models.evaluation.learning import learn_from_even
-from aislewise.models.evaluation.wording import Verdict, is_even, judge, tally
+from aislewise.models.evaluation.wording import Verdict, judge, learn_from_even, tally
 from aislewise.models.keywords.reader import load_keywords
 from aislewise.schemas.settings import load_settings
 from aislewise.schemas.tags import DEFAULT_CLIENT

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from typing import Any, Final
 
 import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.feature_extraction.text import TfidfTransformer
 
 from aislewise.models.evaluation.session_folds import Fold
 from aislewise.models.evaluation.session_measures import Verdicts
@@ -49,8 +51,6 @@ def file_order_stack(fold: Fold) -> Verdicts:
 
 
 def _trees(count: int) -> Any:
-    from sklearn.ensemble import HistGradientBoostingClassifier
-
     return HistGradientBoostingClassifier(
         learning_rate=0.05,
         max_iter=count,
@@ -91,8 +91,6 @@ def _timing(rows: Examples) -> list[Any]:
 
 def _vectors(rows: Examples) -> list[Matrix]:
     """Each row's top two levels, whole categories and items, as tf-idf vectors of length 1."""
-    from sklearn.feature_extraction.text import TfidfTransformer
-
     levels = (
         (["/".join(path.split("/")[:2]) for path in s.categories] for s in rows.sessions),
         (session.categories for session in rows.sessions),

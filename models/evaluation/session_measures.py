@@ -5,6 +5,7 @@ from typing import Final
 
 import numpy as np
 from msgspec import Struct
+from sklearn.metrics import balanced_accuracy_score, precision_recall_fscore_support, roc_auc_score
 
 from aislewise.models.sessions.odds import sure_tag
 from aislewise.models.training.arrays import (
@@ -74,8 +75,6 @@ class Measures(Struct, frozen=True):
 
 def measure(folds: Sequence[tuple[Verdicts, Flags]]) -> Measures:
     """From each fold's verdicts and true labels."""
-    from sklearn.metrics import balanced_accuracy_score, roc_auc_score
-
     male = np.concatenate([labels for _, labels in folds])
     scores = np.concatenate([verdicts.scores for verdicts, _ in folds])
     said = np.concatenate([verdicts.likelier_male() for verdicts, _ in folds])
@@ -102,8 +101,6 @@ def measure(folds: Sequence[tuple[Verdicts, Flags]]) -> Measures:
 
 
 def _retrieval(truth: Flags, said: Flags, average: str) -> Retrieval:
-    from sklearn.metrics import precision_recall_fscore_support
-
     figures = precision_recall_fscore_support(truth, said, average=average, zero_division=0)
     return Retrieval(*map(_figure, figures[:3]))
 

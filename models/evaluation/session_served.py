@@ -10,8 +10,9 @@ from aislewise.models.evaluation.session_folds import Fold
 from aislewise.models.evaluation.session_measures import Verdicts
 from aislewise.models.sessions.model import SessionModel
 from aislewise.models.sessions.visitors import Visitor
+from aislewise.models.training.outcome import NotFitted
 from aislewise.models.training.session_examples import Examples, runs
-from aislewise.models.training.sessions import MIN_VISITORS_PER_GENDER, fit_sessions
+from aislewise.models.training.sessions import fit_sessions
 from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.settings.sessions import SessionOptions
 
@@ -59,11 +60,7 @@ def _verdicts(model: SessionModel, fold: Fold, is_live: bool = False) -> Verdict
 
 def _fit(visitors: list[Visitor], options: SessionOptions) -> SessionModel:
     """A model that `train` would turn down is measured too."""
-    model = fit_sessions(visitors, options, least_gain=-inf)
-    if model is None:
-        men = sum(visitor.male for visitor in visitors)
-        raise AislewiseError(
-            f"A fold has {men} men and {len(visitors) - men} women to learn from, and a model "
-            f"needs {MIN_VISITORS_PER_GENDER} of each. Give more sessions of known gender."
-        )
-    return model
+    try:
+        return fit_sessions(visitors, options, least_gain=-inf)
+    except NotFitted as why:
+        raise AislewiseError(f"A fold has too little to learn from. {why}") from None

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
-from zlib import crc32
 
+from aislewise.models.evaluation.halves import is_even
 from aislewise.models.evaluation.labelled import LabelledItem, Tally
 from aislewise.models.item_tag import read_card
 from aislewise.models.keywords.reader import Keywords
 from aislewise.models.model import ShopModel
+from aislewise.models.training.logistic import one_thread
+from aislewise.models.training.words import Example, fit_words
 from aislewise.schemas.outputs import Evidence
 from aislewise.schemas.state import Listing
 from aislewise.schemas.tags import FEMALE, MALE
@@ -27,9 +29,14 @@ def tally(verdicts: Iterable[Verdict]) -> Tally:
     return Tally((item.label, evidence.tag if evidence else None) for item, evidence in verdicts)
 
 
-def is_even(product: str) -> bool:
-    """Which half a product is in: by its number if it is one, else by a checksum."""
-    return product[-1] in "02468" if product.isdigit() else crc32(product.encode()) % 2 == 0
+def learn_from_even(items: Sequence[LabelledItem], keywords: Keywords) -> ShopModel:
+    """As `train` would: it sees the odd products' text, and not their labels."""
+    examples = (
+        Example(title, description, category, label if is_even(product) else None)
+        for product, title, description, category, label in items
+    )
+    with one_thread():
+        return ShopModel(words=fit_words(examples, keywords))
 
 
 def judge_titles(items: Sequence[LabelledItem], keywords: Keywords) -> list[Verdict]:

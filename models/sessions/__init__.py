@@ -1,1 +1,1 @@
-"""Classifying browsing sessions."""
+"""Grouping and scoring browsing sessions. Their fitting is in `training`."""

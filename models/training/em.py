@@ -55,7 +55,7 @@ def fit_em(history: History, threshold: float) -> dict[str, Inferred]:
     shop = _Shop(baskets, [(MALE, FEMALE, NEUTRAL).index(p.worded) for p in products])
     best = _best(shop.rounds())
     if not beats_chance(best.hidden_scores, baskets.male[baskets.known]):
-        raise NotFitted.no_bearing()
+        raise NotFitted.no_bearing("Purchases")
     share, chance = shop.estimate(best.guesses)
     is_open = np.array([p.stated is None for p in products]) & (shop.buyers >= _FEWEST_BUYERS)
     score = np.tanh((logit(share) - logit(shop.share_male)) / 2)

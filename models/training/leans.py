@@ -98,7 +98,7 @@ class _Problem:
         losses = [log_loss(odds, male) for odds in held_out]
         best = int(np.argmin(losses))
         if not beats_chance(held_out[best], male):
-            raise NotFitted.no_bearing()
+            raise NotFitted.no_bearing("Purchases")
         _, intercept = fit_with_intercept(self._features[:, :0], male, offset=self._offset)
         if losses[best] >= log_loss(self._offset + intercept, male):
             raise NotFitted("Item tags alone told the gender of held-out users as well.")

@@ -11,8 +11,8 @@ class NotFitted(Exception):
         return cls(f"It needs {needed} known users of each gender {who}; the rarer has {found}.")
 
     @classmethod
-    def no_bearing(cls) -> "NotFitted":
-        return cls("Purchases told the gender of held-out users no better than chance.")
+    def no_bearing(cls, evidence: str) -> "NotFitted":
+        return cls(f"{evidence} told the gender of held-out users no better than chance.")
 
 
 class Outcome(NamedTuple):

@@ -38,6 +38,7 @@ def solve_svm(
     matrix: Matrix, names: list[str], male: Flags, weights: Floats | None = None
 ) -> tuple[dict[str, float], float]:
     """The coefficients and the intercept from liblinear, at the paper's settings."""
+    # Slow to load, and the default design needs none of it.
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.svm import LinearSVC
 

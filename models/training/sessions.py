@@ -6,13 +6,14 @@ from typing import Final
 from aislewise.models.sessions.model import Scorer, SessionModel
 from aislewise.models.sessions.visitors import Visitor
 from aislewise.models.sessions.window import Window
+from aislewise.models.training.outcome import NotFitted
 from aislewise.models.training.session_calibration import calibrate
 from aislewise.models.training.session_examples import Examples
 from aislewise.models.training.session_leanings import fit_leanings
 from aislewise.models.training.session_paper import fit_paper
 from aislewise.schemas.settings.sessions import SessionOptions
 
-MIN_VISITORS_PER_GENDER: Final = 10
+_FEWEST_OF_A_GENDER: Final = 10
 _INNER_FOLDS: Final = 3
 # A model replaces the scores from item tags, so it must beat guessing: by a factor of e³, about
 # 20, in the likelihood of held-out visitors.
@@ -23,17 +24,13 @@ def fit_sessions(
     visitors: Sequence[Visitor],
     options: SessionOptions | None = None,
     least_gain: float = _LEAST_GAIN,
-) -> SessionModel | None:
-    """None when either gender has fewer than `MIN_VISITORS_PER_GENDER` visitors with views, or
-    when the views say nothing about gender.
-
-    The order of the visitors doesn't matter.
-    """
+) -> SessionModel:
+    """Raises NotFitted if visitors are too few or their views say nothing. Order doesn't matter."""
     options = options or SessionOptions()
     visitors = sorted((visitor for visitor in visitors if visitor.sessions), key=_first_session)
     men = sum(visitor.male for visitor in visitors)
-    if min(men, len(visitors) - men) < MIN_VISITORS_PER_GENDER:
-        return None
+    if (rarer := min(men, len(visitors) - men)) < _FEWEST_OF_A_GENDER:
+        raise NotFitted.too_few(_FEWEST_OF_A_GENDER, rarer, "with a view")
     examples = Examples.of(visitors)
     hands = examples.deal(_INNER_FOLDS)
     scorer: Scorer
@@ -44,7 +41,9 @@ def fit_sessions(
         scorer, held_out = fit_leanings(examples, hands)
         window = Window(options.reach, options.neighbour_weight / 2, options.neighbour_weight)
     model, gain = calibrate(SessionModel(scorer, window, men / len(visitors)), examples, held_out)
-    return model if gain >= least_gain else None
+    if gain < least_gain:
+        raise NotFitted.no_bearing("Views")
+    return model
 
 
 def _first_session(visitor: Visitor) -> tuple[int, int, list[str], bool, int]:

@@ -14,7 +14,7 @@ from aislewise.models.training.history import UNLISTED, History
 from aislewise.models.training.leans import fit_leans
 from aislewise.models.training.logistic import one_thread
 from aislewise.models.training.outcome import NotFitted, Outcome
-from aislewise.models.training.sessions import MIN_VISITORS_PER_GENDER, fit_sessions
+from aislewise.models.training.sessions import fit_sessions
 from aislewise.models.training.words import Example, fit_words
 from aislewise.schemas.settings.shop import ShopSettings
 from aislewise.schemas.tags import FEMALE, MALE, NEUTRAL, Tag
@@ -46,13 +46,9 @@ def fit_shop(history: History, settings: ShopSettings) -> tuple[ShopModel, list[
 
 def _sessions(history: History, settings: ShopSettings) -> tuple[SessionModel, str]:
     visitors = history.visitors()
+    model = fit_sessions(visitors, settings.session_model)
     men = sum(visitor.male for visitor in visitors)
     women = len(visitors) - men
-    if min(men, women) < MIN_VISITORS_PER_GENDER:
-        raise NotFitted.too_few(MIN_VISITORS_PER_GENDER, min(men, women), "with a view")
-    model = fit_sessions(visitors, settings.session_model)
-    if model is None:
-        raise NotFitted("Views told the gender of held-out users no better than chance.")
     sessions = sum(len(visitor.sessions) for visitor in visitors)
     return model, f"From {sessions:,} sessions of {men:,} men and {women:,} women."
 

@@ -99,7 +99,7 @@ def test_a_shops_own_events(tmp_path):
     assert found["auc"] > 0.8
     for arguments, cause in (
         ((), "Choose a shop with --client: default, small"),
-        (("--client", "small"), "needs 10 of each"),
+        (("--client", "small"), "needs 10 known users of each gender"),
         (("--client", "other"), "no views by users of known gender"),
     ):
         with pytest.raises(AislewiseError, match=cause):

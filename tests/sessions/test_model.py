@@ -16,6 +16,7 @@ from aislewise.models.sessions.odds import logit
 from aislewise.models.sessions.visitors import Session, Visitor
 from aislewise.models.sessions.window import Window
 from aislewise.models.training import session_leanings
+from aislewise.models.training.outcome import NotFitted
 from aislewise.models.training.session_examples import Examples
 from aislewise.models.training.sessions import fit_sessions
 from aislewise.schemas.settings.sessions import SessionOptions
@@ -80,7 +81,8 @@ def test_items_alone_are_enough():
 
 
 def test_a_shop_where_gender_has_no_bearing_gets_no_model():
-    assert fit_sessions(visitors(600, telling=0)) is None
+    with pytest.raises(NotFitted, match="no better than chance"):
+        fit_sessions(visitors(600, telling=0))
 
 
 @given(st.data())
@@ -129,9 +131,11 @@ def test_the_order_of_visitors_does_not_matter():
 def test_too_few_of_one_gender_give_no_model():
     people = visitors(200, telling=1, most_sessions=20)
     men, women = ([v for v in people if v.male == male] for male in (True, False))
-    assert fit_sessions([]) is None
-    assert fit_sessions([*men[:9], Visitor(True, []), *women]) is None
-    assert fit_sessions(men[:10] + women[:10]) is not None
+    with pytest.raises(NotFitted, match="the rarer has 0"):
+        fit_sessions([])
+    with pytest.raises(NotFitted, match="the rarer has 9"):
+        fit_sessions([*men[:9], Visitor(True, []), *women])
+    assert fit_sessions(men[:10] + women[:10]).share_male == 0.5
 
 
 @pytest.mark.parametrize("design", ["leanings", "paper"])

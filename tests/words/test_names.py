@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from aislewise.models.names import built_in
-from aislewise.models.names.odds import name_tag
-from aislewise.models.names.table import load_names, p_male
+from aislewise.models.names.odds import name_tag, p_male
+from aislewise.models.names.table import load_names
 from aislewise.schemas.errors import AislewiseError
 
 NAMES = {

@@ -1,20 +1,13 @@
-"""What the reports on titles, learned words and names share."""
+"""The tables that the reports print."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Annotated
 
 from rich.console import Console
 from rich.table import Table
-from typer import Argument, Option
 
 from aislewise.models.evaluation.labelled import Tally
 from aislewise.models.evaluation.wording import Verdict
 from aislewise.schemas.tags import FEMALE, MALE, NEUTRAL
-
-Catalog = Annotated[Path, Argument(help="A CSV or TSV catalogue with a title and a gender column.")]
-Label = Annotated[str | None, Option("--label", help="The column with the right answers.")]
-Mistakes = Annotated[int, Option("--mistakes", min=0, help="List up to this many wrong tags.")]
 
 
 def share(part: int, whole: int) -> str:
