@@ -61,8 +61,9 @@ def command(
 
 def _check_target(path: Path) -> None:
     """`train --model *.csv`, with the model's name forgotten, must not destroy an input."""
-    if path.is_dir():
-        raise AislewiseError(f"--model takes the name of a file, and {path} is a folder.")
+    if path.exists() and not path.is_file():
+        what = "a folder" if path.is_dir() else "a device or pipe"
+        raise AislewiseError(f"--model takes the name of a file, and {path} is {what}.")
     if path.exists() and path.stat().st_size and not looks_like_model(path):
         raise AislewiseError(f"{path} exists and is not a model. Remove it, or name another file.")
 

@@ -1,3 +1,4 @@
+import os
 import re
 import sys
 from random import Random
@@ -106,6 +107,12 @@ def test_train_destroys_neither_a_model_nor_an_input(aislewise, write, events, t
     assert "could be read" in aislewise("train", junk, "--model", path)
     assert "is not a model" in aislewise("train", little, "--model", source)
     assert (path.read_bytes(), source.read_bytes()) == before
+
+
+def test_train_does_not_put_a_file_in_place_of_a_device_or_pipe(aislewise, write, events, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    assert "is a device or pipe" in aislewise("train", write(events), "--model", pipe)
+    assert pipe.is_fifo()
 
 
 def test_train_needs_a_source_and_a_destination(aislewise, write, monkeypatch, tmp_path):
