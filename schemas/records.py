@@ -14,7 +14,7 @@ from aislewise.schemas.state import Activity, Listing, Profile, Session
 from aislewise.schemas.tags import FilterMode
 
 # Of these records and of everything in state.py.
-FORMAT_VERSION: Final = 1
+FORMAT_VERSION: Final = 2
 MESSAGE_BYTES: Final = 900_000
 
 
@@ -150,8 +150,17 @@ class WindowsDropped(Record, tag=16):
     windows: list[int]
 
 
+class Asked(Record, tag=17):
+    """To a shopper: a request of theirs, which has been answered already."""
+
+    ts: int
+    device: str
+
+
 LoginRecord = LoggedIn | Unlinked | HandedOver
-ShopperRecord = Viewed | Bought | Refunded | ProfileChanged | Erased | Requested | LoginRecord
+ShopperRecord = (
+    Viewed | Bought | Refunded | ProfileChanged | Erased | Requested | Asked | LoginRecord
+)
 ItemRecord = Listed | CountsChanged | SurveyAsked | WindowsDropped
 ClientRecord = UsersChanged | WindowChanged | Surveyed
 

@@ -2,9 +2,12 @@
 
 from bisect import bisect_left
 from collections.abc import Mapping
-from itertools import filterfalse
+from itertools import repeat
+from typing import Any, Final
 
 from aislewise.streams.stage import Store
+
+_ABSENT: Final[Any] = object()
 
 
 class MemoryStore:
@@ -43,14 +46,16 @@ class Table:
         self.pending: dict[bytes, bytes | None] = {}
 
     def get_many(self, keys: list[bytes]) -> list[bytes | None]:
-        pending, prefix = self.pending, self._prefix
-        if not (missing := [*filterfalse(pending.__contains__, keys)]):
-            return [*map(pending.__getitem__, keys)]
+        """It looks into `pending` once for each key, so another thread may add to it."""
+        held, prefix = [*map(self.pending.get, keys, repeat(_ABSENT))], self._prefix
+        missing = [key for key, value in zip(keys, held, strict=True) if value is _ABSENT]
+        if not missing:
+            return held
         stored = self._store.get_many([prefix + key for key in missing] if prefix else missing)
         if len(missing) == len(keys):
             return stored
         rest = iter(stored)
-        return [pending[key] if key in pending else next(rest) for key in keys]
+        return [next(rest) if value is _ABSENT else value for value in held]
 
     def scan(self, start: bytes, limit: int) -> list[tuple[bytes, bytes]]:
         prefix, skip = self._prefix, len(self._prefix)

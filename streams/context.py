@@ -89,7 +89,8 @@ class Context:
     def shop(self, client_id: str) -> Shop:
         shop = self.shops.get(client_id)
         if shop is None:
-            shop = self.shops[client_id] = Shop(client_id, self.settings.shop(client_id))
+            # Both of a worker's threads may meet a client for the first time.
+            shop = self.shops.setdefault(client_id, Shop(client_id, self.settings.shop(client_id)))
         return shop
 
     def set_models(self, models: Mapping[str, ShopModel]) -> None:

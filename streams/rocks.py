@@ -24,6 +24,8 @@ from aislewise.schemas.errors import AislewiseError
 _MB: Final = 1 << 20
 # Erased data leaves the files when they are compacted, so none may go longer without it.
 _COMPACT_AFTER_SECONDS: Final = 7 * 86_400
+# No other thread runs during a read.
+_KEYS_AT_ONCE: Final = 2_000
 _SIGNS_OF_DAMAGE: Final = ("Corruption", "No such file", "NotFound", "Invalid argument")
 
 
@@ -59,6 +61,8 @@ class RocksStore:
 
     def __init__(self, path: Path, read_only: bool = False) -> None:
         self._path = path
+        # What RocksDB said, once it has found any.
+        self.damage = ""
         access = AccessType.read_only() if read_only else AccessType.read_write()
         with self._explained():
             self._db: Any = Rdict(str(path), rocks_options(), access_type=access)
@@ -66,8 +70,10 @@ class RocksStore:
                 self._db.set_options({"periodic_compaction_seconds": str(_COMPACT_AFTER_SECONDS)})
 
     def get_many(self, keys: list[bytes]) -> list[bytes | None]:
+        values: list[bytes | None] = []
         try:
-            values: list[bytes | None] = self._db.get(keys)
+            for at in range(0, len(keys), _KEYS_AT_ONCE):
+                values += self._db.get(keys[at : at + _KEYS_AT_ONCE])
         except Exception as error:
             raise self._explain(error) from None
         return values
@@ -78,8 +84,12 @@ class RocksStore:
             if len(entries) < limit:
                 # At a bad block `items` just ends. Only a plain iterator says why.
                 cursor = self._db.iter()
-                cursor.seek(entries[-1][0] + b"\0" if entries else start)
-                cursor.status()
+                try:
+                    cursor.seek(entries[-1][0] + b"\0" if entries else start)
+                    cursor.status()
+                finally:
+                    # In a traceback it would keep the database open.
+                    del cursor
         return entries
 
     def write(self, changes: Mapping[bytes, bytes | None]) -> None:
@@ -118,5 +128,6 @@ class RocksStore:
 
     def _explain(self, error: Exception) -> AislewiseError:
         if any(sign in str(error) for sign in _SIGNS_OF_DAMAGE):
+            self.damage = str(error)
             return StateDamaged(f"The state in {self._path} is damaged: {error}")
         return AislewiseError(f"The state in {self._path} can't be used: {error}")

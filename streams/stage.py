@@ -48,15 +48,19 @@ def read_through(store: Store, effects: Effects, keys: list[bytes]) -> list[byte
     return list(map(effects.changes.get, keys, store.get_many(keys)))
 
 
-class Stage(Protocol):
-    """The logic for one partition. It never blocks and never writes.
+class Step(Protocol):
+    """The logic for one partition. It never blocks and never writes."""
+
+    def process(self, records: Sequence[Any]) -> Effects:
+        """Handle the records that other stages routed here."""
+
+
+class Stage(Step, Protocol):
+    """Logic that has state.
 
     A runtime applies a step's `changes` to the store before it calls the stage again. If a
     step raises or its commit fails, the runtime drops the stage and builds a new one.
     """
-
-    def process(self, records: Sequence[Any]) -> Effects:
-        """Handle the records that other stages routed here."""
 
     def has_chores(self, hurry: bool = False) -> bool:
         """Whether background work is due, such as rescoring after the balance moved.

@@ -35,7 +35,8 @@ class Pipeline:
         self.stages = {at: STAGES[at[0]](self.context, self.stores[at], at[1]) for at in places}
         for name, role in self.names.roles.items():
             app.agent(self.topics[name], name=name)(self.intake(role))
-        for stage, name in self.names.repartitions.items():
+        for stage in STAGES:
+            name = self.names.repartitions[stage]
             app.agent(self.topics[name], name=name)(self.stage(stage))
         app.timer(0.2)(self.chores)
 

@@ -106,6 +106,8 @@ class TopicSettings(Struct, frozen=True, forbid_unknown_fields=True):
     items_changelog: TopicName | None = None
     clients_repartition: TopicName | None = None
     clients_changelog: TopicName | None = None
+    answers_repartition: TopicName | None = None
+    answers_changelog: TopicName | None = None
     shelf: TopicName | None = None
     models: TopicName | None = None
     resent: TopicName | None = None

@@ -1,8 +1,9 @@
 """What every worker follows whole: the shelf, the balances, and the models."""
 
+import asyncio
 import logging
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Final
 
@@ -20,6 +21,7 @@ from aislewise.streams.topology import BROADCASTS
 log = logging.getLogger(__name__)
 
 _FILE_CHECK_SECONDS: Final = 1.0
+_RECORDS_AT_ONCE: Final = 200
 
 
 class Models:
@@ -101,13 +103,14 @@ class Broadcasts:
             if each.topic in self.topics
         }
 
-    def follow(self, fetches: Iterable[Fetch]) -> None:
-        follow = self._context.follow
-        for fetch in fetches:
-            if kind := self._kinds.get(fetch.partition.topic):
-                for record in fetch.records:
-                    if key := record.key:
-                        follow(kind, key, record.value)
-            else:
-                self.models.follow(fetch)
-            self._positions[fetch.partition] = fetch.next_offset
+    async def follow(self, fetch: Fetch) -> None:
+        """On the event loop, so that no answer sees half of a change to the shelf."""
+        if kind := self._kinds.get(fetch.partition.topic):
+            for number, record in enumerate(fetch.records, 1):
+                if key := record.key:
+                    self._context.follow(kind, key, record.value)
+                if not number % _RECORDS_AT_ONCE:
+                    await asyncio.sleep(0)
+        else:
+            self.models.follow(fetch)
+        self._positions[fetch.partition] = fetch.next_offset

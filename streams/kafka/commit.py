@@ -12,14 +12,12 @@ A failure before step 4 leaves nothing that a reader sees. After one between 4 a
 restore that follows any failure makes up for step 5.
 """
 
-from collections import deque
 from collections.abc import Mapping
 
 from aiokafka import TopicPartition
 
 from aislewise.schemas.times import now
 from aislewise.streams.kafka import metrics
-from aislewise.streams.kafka.faust_internals.record_batches import transactional_batches
 from aislewise.streams.kafka.faust_internals.transactions import Batches, Transactions
 from aislewise.streams.kafka.holdings import Holdings
 from aislewise.streams.kafka.tables import Copy
@@ -35,19 +33,32 @@ async def commit(
 ) -> None:
     """`positions` are the next offsets of the partitions that the turn read from."""
     holdings.advance(positions, turn.changes)
-    changed = {holdings.tables[place]: changes for place, changes in turn.changes.items()}
-    changelogs = {table.changelog: changes.items() for table, changes in changed.items()}
-    batches: dict[TopicPartition, Batches] = {
-        partition: deque(transactional_batches(messages, compression))
-        for partition, messages in (*turn.messages.items(), *changelogs.items())
-    }
-    if not batches:
+    if not (batches := await turn.compute(_seal, turn, holdings, transactions, compression)):
         return
     with metrics.COMMIT_SECONDS.time():
         await transactions.begin(batches)
         ends = await transactions.write(batches)
         await transactions.confirm_membership(positions or holdings.positions())
         await transactions.commit()
-        for table, changes in changed.items():
-            topic_id = holdings.topic_ids[table.changelog.topic]
-            table.write(changes, Copy(topic_id, ends[table.changelog], now()))
+        await turn.compute(_store, turn, holdings, ends)
+
+
+def _seal(
+    turn: Turn, holdings: Holdings, transactions: Transactions, compression: str
+) -> dict[TopicPartition, Batches]:
+    batches = {}
+    while turn.messages:
+        partition, messages = turn.messages.popitem()
+        batches[partition] = transactions.seal(partition, messages, compression)
+    for place, changes in turn.changes.items():
+        changelog = holdings.tables[place].changelog
+        batches[changelog] = transactions.seal(changelog, changes.items(), compression)
+    return batches
+
+
+def _store(turn: Turn, holdings: Holdings, ends: Mapping[TopicPartition, int]) -> None:
+    while turn.changes:
+        place, changes = turn.changes.popitem()
+        table = holdings.tables[place]
+        topic_id = holdings.topic_ids[table.changelog.topic]
+        table.write(changes, Copy(topic_id, ends[table.changelog], now()))

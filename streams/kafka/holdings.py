@@ -10,7 +10,7 @@ from aiokafka import TopicPartition
 from aislewise.schemas.errors import AislewiseError
 from aislewise.streams.kafka import metrics
 from aislewise.streams.kafka.tables import OFFSETS_KEY, Offsets, TablePartition, versioned
-from aislewise.streams.kafka.topics import STAGE_NAMES, Topics
+from aislewise.streams.kafka.topics import ANSWERS, Topics
 from aislewise.streams.kafka.turn import Place
 
 log = logging.getLogger(__name__)
@@ -31,18 +31,23 @@ class Holdings:
         topic_ids: Mapping[str, str],
     ) -> None:
         self.tables, self.topic_ids = tables, topic_ids
-        changelog_ids = " ".join(topic_ids[topic] for topic in topics.changelogs.values())
-        # Names this set of changelogs. Tables and the records between stages carry it.
-        self.lineage = blake2b(changelog_ids.encode(), digest_size=8).digest()
+        *others, answers = (topic_ids[topic] for topic in topics.changelogs.values())
+        # Names this set of changelogs. Tables and the records between stages carry it. Those of
+        # format 1, which had no changelog for answers, carry only the first half.
+        self._first_half = _digest(" ".join(others))
+        self.lineage = self._first_half + _digest(answers)
         self._offsets = {place: self._load(table, partitions) for place, table in tables.items()}
-        self.inputs = sorted(each for each in assigned if each.topic in topics.roles)
+        keepers = {name: topics.first_stage(name) for name in topics.roles}
+        self.inputs = {
+            each: (keepers[each.topic], each.partition % partitions)
+            for each in sorted(assigned)
+            if each.topic in keepers
+        }
         self.routed = {
             TopicPartition(topics.repartitions[stage], number): (stage, number)
             for stage, number in tables
         }
-        self._keepers = self.routed | {
-            each: (STAGE_NAMES[0], each.partition % partitions) for each in self.inputs
-        }
+        self._keepers = self.routed | self.inputs
 
     def _load(self, table: TablePartition, partitions: int) -> Offsets:
         offsets = table.offsets() or Offsets(partitions, self.lineage)
@@ -52,10 +57,11 @@ class Holdings:
                 f"{table.changelog.topic} has {partitions} partitions, but its state was divided "
                 f"among {offsets.partitions}. That can't change: use a new prefix."
             )
+        offsets.lineage = self.lineage
         return offsets
 
     def check_lineage(self, lineage: bytes | None, topic: str) -> None:
-        if lineage != self.lineage:
+        if lineage not in (self.lineage, self._first_half):
             raise AislewiseError(
                 f"{topic} belongs with changelog topics that were deleted or are on another "
                 "cluster, so going on would count events twice. To start over, use a new prefix, "
@@ -91,7 +97,14 @@ class Holdings:
             changes[place][OFFSETS_KEY] = versioned(self._offsets[place])
 
     def _stored(self, partition: TopicPartition) -> int | None:
-        return self._offsets[self._keepers[partition]].next_offsets.get(self._name(partition))
+        """An input moves between two tables when requests get or lose a topic of their own."""
+        (stage, number), name = self._keepers[partition], self._name(partition)
+        kept = [self._offsets[each, number].next_offsets for each in {stage, "shoppers", ANSWERS}]
+        return max((offsets[name] for offsets in kept if name in offsets), default=None)
 
     def _name(self, partition: TopicPartition) -> str:
         return f"{self.topic_ids[partition.topic]}/{partition.partition}"
+
+
+def _digest(topic_ids: str) -> bytes:
+    return blake2b(topic_ids.encode(), digest_size=8).digest()

@@ -7,8 +7,8 @@ thrown away.
 import logging
 import shutil
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Final, TypeVar
 
@@ -33,6 +33,8 @@ _HELD_SECONDS: Final = 10
 _HELD_BYTES: Final = 4 * 2**20
 # What a held key costs besides its value.
 _KEY_BYTES: Final = 130
+# No other thread runs during a write.
+_KEYS_AT_ONCE: Final = 2_000
 
 
 class Offsets(Struct):
@@ -51,16 +53,17 @@ class Copy(Struct):
     complete_at: int
 
 
-class StateWiped(Exception):
-    """A database proved damaged and is gone. The worker has to restore it."""
-
-
 def versioned(value: Struct) -> bytes:
     return bytes([FORMAT_VERSION]) + msgpack.encode(value)
 
 
 class TablePartition:
-    """A stage's store. It holds committed changes back for a moment, to write a busy key once."""
+    """A stage's store. It holds committed changes back for a moment, to write a busy key once.
+
+    One thread writes and scans, and another may call `get_many` meanwhile. Any use can raise
+    StateDamaged, since RocksDB finds a damaged block only on reading it. The next `open` then
+    discards the database.
+    """
 
     def __init__(self, folder: Path, changelog: TopicPartition) -> None:
         self.changelog = changelog
@@ -87,19 +90,23 @@ class TablePartition:
         return self._table.get_many(keys)
 
     def scan(self, start: bytes, limit: int) -> list[tuple[bytes, bytes]]:
-        self._flush()
+        self.flush()
         return self.store.scan(start, limit)
 
     def open(self) -> None:
-        with suppress(StateWiped), self.guarded():
+        try:
+            if self.store.damage:
+                raise StateDamaged(self.store.damage)
             self.copy = self._read(_COPY_KEY, Copy)
             if self.copy is None and self.scan(b"", 1):
-                self.wipe("damaged", "it doesn't say what it is a copy of")
+                raise StateDamaged("it doesn't say what it is a copy of")
+        except StateDamaged as damage:
+            self.wipe("damaged", str(damage))
 
     def close(self) -> None:
         # A database that has failed fails again here, and the changelog has all that it lacks.
         with suppress(AislewiseError):
-            self._flush()
+            self.flush()
         store, self._store, self._held = self._store, None, None
         with suppress(AislewiseError):
             if store:
@@ -112,43 +119,35 @@ class TablePartition:
         remove(self._folder)
         self.copy = None
 
-    @contextmanager
-    def guarded(self) -> Iterator[None]:
-        """For any use of the store, since RocksDB finds a damaged block only on reading it."""
-        try:
-            yield
-        except StateDamaged as damage:
-            self.wipe("damaged", str(damage))
-            raise StateWiped(self._folder) from None
-
     def write(self, changes: dict[bytes, bytes | None], copy: Copy) -> None:
         """Store committed changes together with the changelog offset that they lead up to."""
-        changes[_COPY_KEY] = versioned(copy)
-        with self.guarded():
-            if not (pending := self._table.pending):
-                self._held_since = time.monotonic()
-            before = len(pending)
-            pending.update(changes)
+        if not (pending := self._table.pending):
+            self._held_since = time.monotonic()
+        before = len(pending)
+        pending.update(changes)
         # Going by the mean size, as finding out which keys were new would cost more.
-        size = sum(map(len, filter(None, changes.values()))) // len(changes) + _KEY_BYTES
+        size = sum(map(len, filter(None, changes.values()))) // (len(changes) or 1) + _KEY_BYTES
         self._held_bytes += size * (len(pending) - before)
         self.copy = copy
-        self.flush_if_due()
+        pending[_COPY_KEY] = versioned(copy)
+        if self.is_due():
+            self.flush()
 
-    def flush_if_due(self) -> None:
-        is_old = self._held_bytes and time.monotonic() - self._held_since > _HELD_SECONDS
-        if is_old or self._held_bytes > _HELD_BYTES:
-            with self.guarded():
-                self._flush()
+    def is_due(self) -> bool:
+        is_old = bool(self._held_bytes) and time.monotonic() - self._held_since > _HELD_SECONDS
+        return is_old or self._held_bytes > _HELD_BYTES
 
-    def _flush(self) -> None:
-        if self._held and self._held.pending:
-            self._held_bytes = 0
-            self.store.write(self._held.take_pending())
+    def flush(self) -> None:
+        """The offset is written last. Restoring from an older one only repeats some changes."""
+        if self._held and (pending := self._held.pending):
+            keys = sorted(pending)
+            keys.append(keys.pop(keys.index(_COPY_KEY)))
+            for at in range(0, len(keys), _KEYS_AT_ONCE):
+                self.store.write({key: pending[key] for key in keys[at : at + _KEYS_AT_ONCE]})
+            self._held.pending, self._held_bytes = {}, 0
 
     def offsets(self) -> Offsets | None:
-        with self.guarded():
-            return self._read(OFFSETS_KEY, Offsets)
+        return self._read(OFFSETS_KEY, Offsets)
 
     def _read(self, key: bytes, kind: type[T]) -> T | None:
         if stored := self.get_many([key])[0]:

@@ -6,69 +6,32 @@ import math
 import time
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack
+from functools import partial
 from typing import Final
 
 from aiokafka import TopicPartition
 
-from aislewise.schemas.errors import AislewiseError
-from aislewise.streams.context import Context
 from aislewise.streams.kafka import metrics
-from aislewise.streams.kafka.broadcasts import Broadcasts
-from aislewise.streams.kafka.commit import commit
-from aislewise.streams.kafka.faust_internals.batch_app import BatchApp
-from aislewise.streams.kafka.faust_internals.brokers import Brokers
-from aislewise.streams.kafka.faust_internals.reader import Fetch, Reader
+from aislewise.streams.kafka.answer_lane import AnswerLane
+from aislewise.streams.kafka.faust_internals.brokers import Brokers, cancel
+from aislewise.streams.kafka.faust_internals.reader import Reader
 from aislewise.streams.kafka.faust_internals.transactions import Membership, Transactions
-from aislewise.streams.kafka.health import Health
 from aislewise.streams.kafka.holdings import Holdings
+from aislewise.streams.kafka.lane import Lane
+from aislewise.streams.kafka.main_lane import MainLane
 from aislewise.streams.kafka.restore import restore
-from aislewise.streams.kafka.rota import Rota
-from aislewise.streams.kafka.tables import StageTable
-from aislewise.streams.kafka.topics import Topics
-from aislewise.streams.kafka.turn import Place, Turn
-from aislewise.streams.stage import Stage
+from aislewise.streams.kafka.topics import ANSWERS
+from aislewise.streams.kafka.turn import Compute, Place, at_once
+from aislewise.streams.kafka.workplace import Workplace
+from aislewise.streams.stage import Step
+from aislewise.streams.stages.answers import Answers
 from aislewise.streams.topology import STAGES
 
 log = logging.getLogger(__name__)
 
-# The most that one turn takes from a backlog: about 200,000 events.
-TURN_BYTES: Final = 40 * 2**20
-# Most of a turn's memory goes by the keys that it changes, so it takes less when they are many.
-_TURN_KEYS: Final = 130_000
-# A term works up to that, so it gets somewhere even if full turns outlast a transaction.
-_FIRST_TURN_BYTES: Final = 2 * 2**20
-# Packed records take up this much more once they are objects than JSON does.
-_DENSITY: Final = 4
-# Under a steady trickle, turns begin this far apart. The first after a lull begins at once.
-_SPACING_SECONDS: Final = 0.04
-_REPORT_SECONDS: Final = 1
 _KEEP_UNOWNED_SECONDS: Final = 600
-
-
-@dataclass
-class Workplace:
-    """What lasts from one term to the next."""
-
-    app: BatchApp
-    context: Context
-    topics: Topics
-    # Each topic's number of partitions.
-    counts: Mapping[str, int]
-    broadcasts: Broadcasts
-    health: Health
-    topic_ids: Mapping[str, str] | None = None
-
-    @property
-    def tables(self) -> list[StageTable]:
-        return [table for table in self.app.tables.values() if isinstance(table, StageTable)]
-
-    def note_topic_ids(self, ids: Mapping[str, str]) -> None:
-        """A broker may bring a deleted topic back by itself, and only a start checks its config."""
-        for topic, known in (self.topic_ids or {}).items():
-            if ids[topic] != known and topic not in self.topics.roles:
-                raise AislewiseError(f"{topic} was deleted and made anew. Start the worker again.")
-        self.topic_ids = ids
 
 
 class Term:
@@ -77,148 +40,95 @@ class Term:
     ) -> None:
         self._at, self._membership, self._assigned = place, membership, assigned
         self._numbers = list(place.tables[0].owned)
-        self._budget = _FIRST_TURN_BYTES
-        self._stages: dict[Place, Stage] = {}
-        self._names = {name: role or name for name, role in place.topics.roles.items()}
-        # Held through a turn, so that a rebalance can let it finish.
-        self.in_turn = asyncio.Lock()
+        self._lanes: list[Lane] = []
+        self._open = AsyncExitStack()
 
     async def run(self) -> None:
         """Never returns. It may be cancelled at any point, as the process may be killed at any."""
-        async with Brokers(self._at.app.client_options) as brokers:
-            await self._take_over(brokers)
-            with Reader(brokers) as self._reader:
-                await self._catch_up(brokers)
-                log.info("Ready, with partitions %s.", self._numbers)
-                await self._work()
+        async with self._open:
+            await self._take_over()
+            log.info("Ready, with partitions %s.", self._numbers)
+            self._tidy_at = time.monotonic() + _KEEP_UNOWNED_SECONDS
+            self._report()
+            work = self._main.work(self._report), self._answers.work()
+            tasks = [asyncio.create_task(each) for each in work]
+            try:
+                done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+                done.pop().result()
+            finally:
+                await cancel(*tasks)
+                # Where both lanes failed, one reason is enough.
+                await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def _take_over(self, brokers: Brokers) -> None:
+    async def finish_turns(self) -> None:
+        """Wait for the turns that are under way, and let no other begin."""
+        await asyncio.gather(*(lane.in_turn.acquire() for lane in self._lanes))
+
+    async def _take_over(self) -> None:
+        at, context, numbers = self._at, self._at.context, self._numbers
+        main, answering = await self._connect(""), await self._connect(f"-{ANSWERS}")
+        brokers = main[0]
+        holdings = self._holdings = await self._restore(brokers)
+        followed = [each for topic in at.broadcasts.topics for each in brokers.partitions(topic)]
+        sources = [*followed, *holdings.routed, *holdings.inputs]
+        starts, ends = await brokers.starts(sources), await brokers.ends(sources)
+        points, tables = holdings.resume_points(starts, ends), holdings.tables
+        stages = {
+            (name, number): build(context, tables[name, number], number)
+            for name, build in STAGES.items()
+            for number in numbers
+        }
+        # Leaving this waits for the thread, so nothing touches a table once the term is over.
+        thread = self._open.enter_context(ThreadPoolExecutor(1, "stages"))
+        in_thread = partial(asyncio.get_running_loop().run_in_executor, thread)
+        self._stages = stages
+        self._main = MainLane(at, holdings, stages, self._lane(stages, *main, in_thread), followed)
+        await self._main.catch_up(starts, ends, points)
+        answers = {(ANSWERS, n): Answers(context, tables["shoppers", n], n) for n in numbers}
+        lane = self._lane(answers, *answering, at_once)
+        self._answers = AnswerLane(lane, answering[0], self._main, points)
+
+    async def _connect(self, suffix: str) -> tuple[Brokers, Transactions]:
+        """For one lane. It aborts whatever a former owner of the partitions left open."""
         at = self._at
+        brokers = await self._open.enter_async_context(Brokers(at.app.client_options))
         timeout = at.context.settings.kafka.transaction_timeout_seconds
-        self._transactions = Transactions(brokers, self._membership, timeout)
-        if self._numbers:
-            ids = [at.topics.scoped(f"worker-{number}") for number in self._numbers]
-            await self._transactions.take_over(ids)
+        transactions = Transactions(brokers, self._membership, timeout)
+        if ids := [at.topics.scoped(f"worker-{number}{suffix}") for number in self._numbers]:
+            await transactions.take_over(ids)
+        return brokers, transactions
+
+    async def _restore(self, brokers: Brokers) -> Holdings:
+        at = self._at
         topic_ids = await brokers.topic_ids(at.topics.of_workers)
         at.note_topic_ids(topic_ids)
         tables = {(table.name, n): own for table in at.tables for n, own in table.owned.items()}
         await restore(brokers, tables.values(), topic_ids, at.health.note_progress)
-        partitions = at.context.partitions
-        self._holdings = Holdings(at.topics, partitions, self._assigned, tables, topic_ids)
+        return Holdings(at.topics, at.context.partitions, self._assigned, tables, topic_ids)
 
-    async def _catch_up(self, brokers: Brokers) -> None:
-        """Read the broadcasts, and then what waits for each stage, from the last to the first.
-
-        After that no record that is handed over in memory can overtake one in a topic.
-        """
-        at, holdings = self._at, self._holdings
-        self._followed = [p for topic in at.broadcasts.topics for p in brokers.partitions(topic)]
-        sources = [*self._followed, *holdings.routed, *holdings.inputs]
-        starts, ends = await brokers.starts(sources), await brokers.ends(sources)
-        await self._read_up_to(ends, at.broadcasts.resume_points(starts, ends))
-        for (stage, number), table in holdings.tables.items():
-            with table.guarded():
-                self._stages[stage, number] = STAGES[stage](at.context, table, number)
-        points = holdings.resume_points(starts, ends)
-        for stage in reversed(STAGES):
-            own = [each for each, place in holdings.routed.items() if place[0] == stage]
-            await self._read_up_to(ends, {each: points[each] for each in own})
-        self._reader.add({each: points[each] for each in holdings.inputs})
-
-    async def _read_up_to(
-        self, ends: Mapping[TopicPartition, int], points: Mapping[TopicPartition, int]
-    ) -> None:
-        self._reader.add(points)
-        while self._reader.remaining({each: ends[each] for each in points}):
-            await self._reader.poll(1)
-            await self._turn(self._take())
-
-    async def _work(self) -> None:
-        rota, tidy_at = Rota(self._stages), time.monotonic() + _KEEP_UNOWNED_SECONDS
-        self._report()
-        while True:
-            await self._reader.poll(rota.patience())
-            self._at.broadcasts.models.check_file()
-            began, fetches = time.monotonic(), self._take()
-            if had_input := bool(fetches):
-                await self._turn(fetches)
-                rota.note_input(began)
-            if chores := rota.pick():
-                await self._turn([], chores)
-                rota.note_done()
-            if not had_input or began > self._reported_at + _REPORT_SECONDS:
-                self._report()
-                for own in self._holdings.tables.values():
-                    own.flush_if_due()
-            self._at.health.note_progress()
-            if began > tidy_at:
-                tidy_at = math.inf
-                for table in self._at.tables:
-                    table.remove_unowned()
-            if had_input:
-                await asyncio.sleep(began + _SPACING_SECONDS - time.monotonic())
-
-    def _take(self) -> list[Fetch]:
-        """What other stages sent comes first, so that input is held back while they are behind."""
-        reader, budget = self._reader, self._budget
-        if followed := reader.take(self._followed, TURN_BYTES):
-            self._at.broadcasts.follow(followed)
-            self._at.health.note_progress()
-        routed = reader.take(self._holdings.routed, budget // _DENSITY)
-        for fetch in routed:
-            for lineage in {record.key for record in fetch.records}:
-                self._holdings.check_lineage(lineage, fetch.partition.topic)
-        left = budget - _DENSITY * sum(fetch.size for fetch in routed)
-        inputs = reader.take(self._holdings.inputs, max(left, budget // 8))
-        reader.fetch_ahead()
-        return routed + inputs
-
-    async def _turn(self, fetches: list[Fetch], chores: Collection[Place] = ()) -> None:
-        if not fetches and not chores:
-            return
-        at = self._at
-        turn = Turn(at.topics, at.counts, self._stages, self._holdings.lineage)
-        turn.chores = chores
-        positions = {fetch.partition: fetch.next_offset for fetch in fetches}
-        size = sum(fetch.size for fetch in fetches)
-        taken: Counter[str] = Counter()
-        while fetches:
-            topic = fetches[-1].partition.topic
-            taken[topic] += len(fetches[-1].records)
-            turn.fetches[topic].append(fetches.pop())
-        async with self.in_turn:
-            await self._call_agents(turn)
-            compression = at.context.settings.kafka.compression
-            await commit(turn, positions, self._holdings, self._transactions, compression)
-        if size > _FIRST_TURN_BYTES // 2:
-            fitting = size * _TURN_KEYS // (1 + sum(map(len, turn.changes.values())))
-            self._budget = max(_FIRST_TURN_BYTES, min(TURN_BYTES, 2 * self._budget, fitting))
-        self._count(turn, taken)
-        at.health.note_progress()
-
-    async def _call_agents(self, turn: Turn) -> None:
-        app, topics = self._at.app, self._at.topics
-        for topic in [topic for topic in topics.roles if topic in turn.fetches]:
-            await app.deliver(turn.fetches[topic][0].partition, turn)
-        for stage in STAGES:
-            if turn.concerns(stage):
-                partition = TopicPartition(topics.repartitions[stage], self._numbers[0])
-                await app.deliver(partition, turn)
-
-    def _count(self, turn: Turn, taken: Counter[str]) -> None:
-        for topic in taken.keys() & self._names:
-            metrics.EVENTS.labels(self._names[topic]).inc(taken[topic])
-        for kind, count in turn.outputs.items():
-            metrics.OUTPUTS.labels(kind).inc(count)
-        metrics.DEAD_LETTERS.inc(turn.outputs["dead-letters"])
-        metrics.SKIPPED.inc(turn.skipped)
+    def _lane(
+        self,
+        stages: Mapping[Place, Step],
+        brokers: Brokers,
+        transactions: Transactions,
+        compute: Compute,
+    ) -> Lane:
+        reader = self._open.enter_context(Reader(brokers))
+        self._lanes.append(Lane(self._at, self._holdings, stages, reader, transactions, compute))
+        return self._lanes[-1]
 
     def _report(self) -> None:
-        self._reported_at = time.monotonic()
+        at = self._at
         owed = sum(stage.has_chores(hurry=True) for stage in self._stages.values())
-        self._at.health.note_ready(self._numbers, owed, self._reader.positions())
+        positions = {**self._main.positions, **self._answers.positions}
+        at.health.note_ready(self._numbers, owed, positions)
         lags: Counter[str] = Counter()
-        for (topic, _), lag in self._reader.lags().items():
-            lags[topic] += lag
-        for topic, lag in lags.items():
-            metrics.LAG.labels(self._names.get(topic, topic)).set(lag)
+        for lane in self._lanes:
+            for (topic, _), lag in lane.reader.lags().items():
+                lags[at.topics.roles.get(topic) or topic] += lag
+        for name, lag in lags.items():
+            metrics.LAG.labels(name).set(lag)
+        if time.monotonic() > self._tidy_at:
+            self._tidy_at = math.inf
+            for table in at.tables:
+                table.remove_unowned()

@@ -20,7 +20,8 @@ from aislewise.streams.kafka.connection import open_admin
 
 log = logging.getLogger(__name__)
 
-STAGE_NAMES: Final = ("shoppers", "items", "clients")
+ANSWERS: Final = "answers"
+STAGE_NAMES: Final = ("shoppers", "items", "clients", ANSWERS)
 # Producers fill a record batch up to here, which is under Kafka's default limit.
 BATCH_BYTES: Final = 1_000_000
 # The limit on topics made here. It leaves room for one record that is larger than a batch.
@@ -56,6 +57,14 @@ class Topics:
     def scoped(self, name: str) -> str:
         """A group id or a transactional id, apart from those of another prefix."""
         return self._settings.topics.prefix + name
+
+    def first_stage(self, topic: str) -> str:
+        """The stage that takes an input topic's requests and keeps its offsets.
+
+        Requests that share a topic with other events keep their place among them.
+        """
+        roles = [role for role, name in self.inputs.items() if name == topic]
+        return ANSWERS if roles == ["recommendations"] else "shoppers"
 
     def _name(self, kind: str) -> str:
         return getattr(self._settings.topics, kind.replace("-", "_")) or self.scoped(kind)

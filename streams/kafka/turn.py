@@ -1,7 +1,7 @@
-"""One turn of a worker: the records that it took, and all that the stages made of them."""
+"""One turn of a lane: the records that it took, and all that the stages made of them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from typing import Any, Final
 from zlib import crc32
 
@@ -10,22 +10,27 @@ from msgspec import json
 
 from aislewise.schemas.records import pack
 from aislewise.streams.kafka.faust_internals.reader import Fetch
-from aislewise.streams.kafka.topics import Topics
-from aislewise.streams.stage import Effects, Stage
-from aislewise.streams.topology import STAGES
+from aislewise.streams.kafka.topics import STAGE_NAMES, Topics
+from aislewise.streams.stage import Effects, Step
 
 # A stage's name and a partition.
 Place = tuple[str, int]
 Messages = list[tuple[bytes | None, bytes | None]]
+# Calls a function with the arguments that follow it, here or in a thread.
+Compute = Callable[..., Awaitable[Any]]
 
-_ORDER: Final = {stage: index for index, stage in enumerate(STAGES)}
+_ORDER: Final = {stage: index for index, stage in enumerate(STAGE_NAMES)}
 _encode: Final = json.Encoder().encode
 
 
-class Turn:
-    """Each stage partition takes at most one step in a turn, in the order of `STAGES`.
+async def at_once(function: Callable[..., Any], *arguments: Any) -> Any:
+    return function(*arguments)
 
-    So a step always reads committed state, and records for a later stage of this worker can be
+
+class Turn:
+    """Each stage partition takes at most one step in a turn, in the order of `STAGE_NAMES`.
+
+    So a step always reads committed state, and records for a later stage of this lane can be
     handed over in memory. All others go through the stage's topic.
     """
 
@@ -33,11 +38,12 @@ class Turn:
         self,
         topics: Topics,
         counts: Mapping[str, int],
-        stages: Mapping[Place, Stage],
+        stages: Mapping[Place, Step],
         lineage: bytes,
+        compute: Compute,
     ) -> None:
         self._topics, self._counts, self._lineage = topics, counts, lineage
-        self.stages = stages
+        self.stages, self.compute = stages, compute
         self.fetches: defaultdict[str, list[Fetch]] = defaultdict(list)
         self.chores: Collection[Place] = ()
         self.handed: defaultdict[Place, list[Any]] = defaultdict(list)

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import signal
+import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -18,11 +19,13 @@ from aislewise.streams.context import Context
 from aislewise.streams.kafka import metrics
 from aislewise.streams.kafka.app import build_app
 from aislewise.streams.kafka.broadcasts import Broadcasts, Models
+from aislewise.streams.kafka.faust_internals.brokers import cancel
 from aislewise.streams.kafka.faust_internals.transactions import Membership
 from aislewise.streams.kafka.health import Health, serving
-from aislewise.streams.kafka.tables import StateWiped
-from aislewise.streams.kafka.term import Term, Workplace
+from aislewise.streams.kafka.term import Term
 from aislewise.streams.kafka.topics import Topics, ensure_topics
+from aislewise.streams.kafka.workplace import Workplace
+from aislewise.streams.rocks import StateDamaged
 from aislewise.streams.state_folder import claim_folder
 
 log = logging.getLogger(__name__)
@@ -32,6 +35,8 @@ _FINISH_TURN_SECONDS: Final = 10
 _LONGEST_PAUSE_SECONDS: Final = 2.0
 # Stages make objects by the million, and no cycles.
 _GC_THRESHOLD: Final = 500_000
+# An answer takes the event loop dozens of steps, and each may wait so long for the other thread.
+_SWITCH_SECONDS: Final = 0.0005
 # Starting afresh won't mend these.
 _REMEDIES: Final = {
     errors.TopicAuthorizationFailedError: "This login needs more rights on the topic {}.",
@@ -69,6 +74,7 @@ async def _run(
     worker = app.owner = Worker(Workplace(app, context, topics, counts, broadcasts, health), ending)
     gc.freeze()
     gc.set_threshold(_GC_THRESHOLD)
+    sys.setswitchinterval(_SWITCH_SECONDS)
     try:
         await app.start()
         endings = [asyncio.ensure_future(end) for end in (ending.wait(), app.wait_until_stopped())]
@@ -85,7 +91,7 @@ async def _run(
 
 
 def _may_pass(error: Exception) -> bool:
-    return isinstance(error, errors.KafkaError | StateWiped) and type(error) not in _REMEDIES
+    return isinstance(error, errors.KafkaError | StateDamaged) and type(error) not in _REMEDIES
 
 
 def _explained(failure: BaseException) -> BaseException:
@@ -116,12 +122,9 @@ class Worker:
         task, term = self._task, self._term
         if task and term and not task.done():
             with suppress(TimeoutError):
-                async with asyncio.timeout(_FINISH_TURN_SECONDS), term.in_turn:
-                    task.cancel()
-        # Before Python 3.12, aiokafka can swallow a cancellation that meets a response.
-        while task and not task.done():
-            task.cancel()
-            await asyncio.wait([task], timeout=0.05)
+                await asyncio.wait_for(term.finish_turns(), _FINISH_TURN_SECONDS)
+        if task:
+            await cancel(task)
 
     async def retire(self) -> None:
         self._retired = True

@@ -28,8 +28,9 @@ _cached_path: Final = lru_cache(maxsize=1 << 14)(category_path)
 
 
 class Intake:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, requests_to: str = "shoppers") -> None:
         self._context = context
+        self._stage_of = {records.Listed: "items", records.Requested: requests_to}
         self._arrival = self._micros = 0
 
     def process(self, batch: Batch) -> Effects:
@@ -43,8 +44,8 @@ class Intake:
             except Unreadable as error:
                 faults.append((position, str(error), raw))
                 continue
-            if type(record) is records.Listed:
-                effects.routed["items", partition_of(record.key, partitions)].append(record)
+            if (stage := self._stage_of.get(type(record), "shoppers")) != "shoppers":
+                effects.routed[stage, partition_of(record.key, partitions)].append(record)
             else:
                 to_shoppers[crc32(record.key) % partitions].append(record)
         for partition, routed in enumerate(to_shoppers):

@@ -86,7 +86,7 @@ class Items:
                 yield item_tag(client_id, item_id, decode_item(value), rule)
 
     def _new_models(self) -> list[Shop]:
-        shops = self._context.shops.values()
+        shops = list(self._context.shops.values())
         return [shop for shop in shops if shop.model_digest != self._seeded.get(shop.client_id, 0)]
 
     def _inferred_here(self, shop: Shop) -> Iterator[str]:

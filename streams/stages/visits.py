@@ -7,10 +7,10 @@ from typing import Any, Final
 from msgspec import msgpack
 
 from aislewise.models.digest import digest
-from aislewise.models.filter import filter_items
-from aislewise.schemas.keys import ANONYMOUS, USER, split_key
-from aislewise.schemas.outputs import FilteredRecommendation, UserTag
+from aislewise.schemas.keys import ANONYMOUS, USER
+from aislewise.schemas.outputs import UserTag
 from aislewise.schemas.records import (
+    Asked,
     Bought,
     HandedOver,
     LoginRecord,
@@ -23,6 +23,7 @@ from aislewise.schemas.state import latest
 from aislewise.schemas.tags import NEUTRAL, Tag
 from aislewise.streams.context import Context, Shop
 from aislewise.streams.stage import Effects, Store
+from aislewise.streams.stages.answers import answer
 from aislewise.streams.stages.browsing import Browsing
 from aislewise.streams.stages.counting import Counting
 from aislewise.streams.stages.logins import Logins, note_login
@@ -82,10 +83,10 @@ class Visits:
                 if (views or orders) and (catch_ups := catch_ups - 1) > 0:
                     self._apply(key, kind, visitor_id, shopper, views, orders)
                     views, orders = [], []
-                self.answer(record, preference_of(shopper, self._shop)[0])
+                self._answer(record, preference_of(shopper, self._shop)[0])
             elif record_type is ProfileChanged:
                 self._change_profile(key, kind, shopper, record)
-            else:
+            elif record_type is not Asked:
                 self._after_login(key, visitor_id, shopper, record)
                 continue
             if record.ts > last_seen:
@@ -134,25 +135,7 @@ class Visits:
                 self._logins.erase(device)
         for record in records:
             if type(record) is Requested:
-                self.answer(record, NEUTRAL)
-
-    def answer(self, request: Requested, tag: Tag) -> None:
-        client_id, kind, visitor_id = split_key(request.key)
-        filtered = filter_items(
-            request.items,
-            tag,
-            request.key,
-            self._shop.shelf,
-            self._shop.settings,
-            request.limit,
-            request.context_item_id,
-            request.mode,
-        )
-        self._tally.activity.answered(request, len(filtered.removed))
-        ids = (visitor_id, request.device or None) if kind == USER else (None, visitor_id)
-        answer = FilteredRecommendation(client_id, request.request_id, *filtered, *ids)
-        key = f"{client_id}\x1f{request.request_id}".encode()
-        self._effects.outputs["filtered-recommendations"].append((key, answer))
+                self._answer(record, NEUTRAL)
 
     def finish(self, is_new_client: bool) -> None:
         self._tally.send(self._partitions, self._effects, is_new_client)
@@ -160,6 +143,9 @@ class Visits:
             self._effects.outputs["user-tags"] += self._user_tags
         if self._browsing.tags:
             self._effects.outputs["session-tags"] += self._browsing.tags
+
+    def _answer(self, request: Requested, tag: Tag) -> None:
+        answer(request, tag, self._shop, self._tally.activity, self._effects)
 
     def _apply(
         self,

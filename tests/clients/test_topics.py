@@ -7,8 +7,7 @@ from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.settings import load_settings
 from aislewise.schemas.times import DAY
 from aislewise.streams.kafka.connection import open_admin
-from aislewise.streams.kafka.topics import STAGE_NAMES, Topics, _configs, ensure_topics
-from aislewise.streams.topology import STAGES
+from aislewise.streams.kafka.topics import Topics, _configs, ensure_topics
 from tests.kafka_settings import settings_for
 
 
@@ -22,10 +21,6 @@ def create(broker, name, partitions, config=None):
 
 def ensure(broker, prefix, only=None, **kafka):
     return asyncio.run(ensure_topics(broker.address, settings_for(prefix, **kafka), only))
-
-
-def test_every_stage_has_its_topics():
-    assert set(STAGE_NAMES) == set(STAGES)
 
 
 def test_every_name_can_be_set_and_the_prefix_scopes_the_rest():

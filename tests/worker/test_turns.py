@@ -8,7 +8,7 @@ from aislewise.schemas.records import UsersChanged, unpack
 from aislewise.schemas.settings import Settings
 from aislewise.streams.kafka.rota import Rota
 from aislewise.streams.kafka.topics import STAGE_NAMES, Topics
-from aislewise.streams.kafka.turn import Turn
+from aislewise.streams.kafka.turn import Turn, at_once
 from aislewise.streams.stage import Effects
 from aislewise.streams.topology import STAGES
 
@@ -16,11 +16,13 @@ TOPICS = Topics(Settings())
 
 
 def new_turn():
-    return Turn(TOPICS, defaultdict(lambda: 4), {(stage, 0): None for stage in STAGES}, b"ours")
+    return Turn(
+        TOPICS, defaultdict(lambda: 4), {(stage, 0): None for stage in STAGES}, b"ours", at_once
+    )
 
 
 def test_every_stage_has_its_topics():
-    assert tuple(STAGES) == STAGE_NAMES
+    assert (*STAGES, "answers") == STAGE_NAMES
 
 
 def test_only_records_for_a_later_stage_of_this_worker_stay_in_memory():

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-from collections import deque
 from contextlib import asynccontextmanager
 
 import cramjam
@@ -58,7 +57,7 @@ class Wire:
     async def write(self, transactions, values, compression="lz4"):
         records = [(b"key", value) for value in values]
         await transactions.begin([self.partition])
-        batches = deque(transactional_batches(records, compression))
+        batches = transactions.seal(self.partition, records, compression)
         return (await transactions.write({self.partition: batches}))[self.partition]
 
     async def read(self, brokers, start=0, budget=2**30):

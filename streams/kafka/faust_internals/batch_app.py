@@ -19,6 +19,8 @@ from faust.types.tuples import Message
 from aislewise.streams.kafka.faust_internals.group import Assignor, Transport
 from aislewise.streams.kafka.faust_internals.transactions import Membership
 
+Handler = Callable[[Any], Awaitable[None]]
+
 
 class Owner(Protocol):
     """Whoever fetches, restores and commits in Faust's stead."""
@@ -34,18 +36,18 @@ class _Delivery:
 
     def __init__(self, work: object) -> None:
         self._work = work
-        self.done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        # Set by the agent, or by a sender that has given up.
+        self.done = asyncio.Event()
+        self.error: Exception | None = None
 
-    def handle(self, function: Callable[[Any], None]) -> None:
+    async def handle(self, function: Handler) -> None:
         """An error goes to the sender. Faust would acknowledge the event and restart the agent."""
-        if self.done.cancelled():
-            return
         try:
-            function(self._work)
+            if not self.done.is_set():
+                await function(self._work)
         except Exception as error:
-            self.done.set_exception(error)
-        else:
-            self.done.set_result(None)
+            self.error = error
+        self.done.set()
         # An idle agent holds on to its last event.
         del self._work
 
@@ -102,12 +104,12 @@ class BatchApp(faust.App):
     def batch_topic(self, name: str) -> TopicT:
         return self.topic(name, key_type=bytes, value_type=bytes, acks=False)
 
-    def batch_agent(self, name: str, topic: str, function: Callable[[Any], None]) -> None:
+    def batch_agent(self, name: str, topic: str, function: Handler) -> None:
         """An agent that calls `function` with whatever is delivered for its topic."""
 
         async def agent(deliveries: Any) -> None:
             async for delivery in deliveries:
-                delivery.handle(function)
+                await delivery.handle(function)
 
         self.agent(self.batch_topic(topic), name=name)(agent)
 
@@ -118,8 +120,13 @@ class BatchApp(faust.App):
         message = Message(*partition, 0, 0, 0, None, None, delivery, None, 0, 0)  # type: ignore[call-arg]
         message.generation_id = generation
         route: Callable[[Message], Awaitable[None]] = self.topics.on_message
-        await route(message)
-        await delivery.done
+        try:
+            await route(message)
+            await delivery.done.wait()
+        finally:
+            delivery.done.set()
+        if delivery.error:
+            raise delivery.error
 
     def _new_transport(self) -> Any:
         return Transport(self.conf.broker_consumer, self)

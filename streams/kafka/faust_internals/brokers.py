@@ -10,6 +10,7 @@ commit, so that path is the only one that has to be right.
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any, Final, Self, TypeVar
 
 from aiokafka import TopicPartition, errors
@@ -21,6 +22,7 @@ from aislewise.streams.kafka.faust_internals.topic_ids import TopicIdsRequest
 
 T = TypeVar("T")
 
+READ_COMMITTED: Final = 1
 _LATEST: Final = -1
 _EARLIEST: Final = -2
 _TOPIC_RESOURCE: Final = 2
@@ -65,6 +67,18 @@ async def patiently(attempt: Callable[[], Awaitable[T]]) -> T:
         except _BUSY:
             await asyncio.sleep(pause)
     return await attempt()
+
+
+async def cancel(*tasks: asyncio.Task[None]) -> None:
+    """Return once they have ended, even if this is cancelled in turn.
+
+    Before Python 3.12, aiokafka can swallow a cancellation that meets a response.
+    """
+    while running := [task for task in tasks if not task.done()]:
+        for task in running:
+            task.cancel()
+        with suppress(asyncio.CancelledError):
+            await asyncio.wait(running, timeout=0.05)
 
 
 class Brokers:
@@ -120,12 +134,17 @@ class Brokers:
         """These count open transactions in, so reading up to them waits for those to end."""
         return await self._offsets(partitions, _LATEST)
 
+    async def committed_ends(
+        self, partitions: Iterable[TopicPartition]
+    ) -> dict[TopicPartition, int]:
+        return await self._offsets(partitions, _LATEST, READ_COMMITTED)
+
     async def _offsets(
-        self, partitions: Iterable[TopicPartition], which: int
+        self, partitions: Iterable[TopicPartition], which: int, isolation: int = 0
     ) -> dict[TopicPartition, int]:
         offsets: dict[TopicPartition, int] = {}
         for node, led in self.by_leader(partitions).items():
-            request = OffsetRequest(-1, 0, by_topic(dict.fromkeys(led, (which,))))
+            request = OffsetRequest(-1, isolation, by_topic(dict.fromkeys(led, (which,))))
             response = await self.ask(node, request)
             offsets |= {partition: fields[-1] for partition, fields in checked(response.topics)}
         return offsets

@@ -13,14 +13,18 @@ from typing import Any, Final, NamedTuple, Self
 from aiokafka import TopicPartition
 from aiokafka.protocol.fetch import FetchRequest
 
-from aislewise.streams.kafka.faust_internals.brokers import Brokers, by_topic, checked
+from aislewise.streams.kafka.faust_internals.brokers import (
+    READ_COMMITTED,
+    Brokers,
+    by_topic,
+    checked,
+)
 from aislewise.streams.kafka.faust_internals.record_batches import Record, committed_batches
 
 _PARTITION_BYTES: Final = 2 * 2**20
 _RESPONSE_BYTES: Final = 16 * 2**20
 _LONG_POLL_MS: Final = 1000
 _STRAGGLER_SECONDS: Final = 0.005
-_READ_COMMITTED: Final = 1
 # A record counts as this much more than its value, so that tiny ones fill a budget too.
 _RECORD_OVERHEAD: Final = 64
 
@@ -89,10 +93,13 @@ class Reader:
     def remaining(self, ends: Mapping[TopicPartition, int]) -> int:
         return sum(max(0, end - self._cursors[partition].taken) for partition, end in ends.items())
 
+    def holds_any(self) -> bool:
+        return any(cursor.responses for cursor in self._cursors.values())
+
     async def poll(self, seconds: float) -> None:
         """Wait up to so long for something to take."""
         self._request()
-        if any(cursor.responses for cursor in self._cursors.values()):
+        if self.holds_any():
             seconds = min(seconds, _STRAGGLER_SECONDS)
         if requests := list(self._requests.values()):
             done, rest = await asyncio.wait(
@@ -100,6 +107,8 @@ class Reader:
             )
             if done and rest:
                 await asyncio.wait(rest, timeout=_STRAGGLER_SECONDS)
+        elif not self._cursors:
+            await asyncio.sleep(seconds)
         self._forget_answered()
 
     def fetch_ahead(self) -> None:
@@ -136,7 +145,7 @@ class Reader:
         # A broker fills its response in the order asked.
         random.shuffle(partitions)
         rows = {each: (self._cursors[each].fetched, _PARTITION_BYTES) for each in partitions}
-        request = FetchRequest(wait_ms, 1, _RESPONSE_BYTES, _READ_COMMITTED, by_topic(rows))
+        request = FetchRequest(wait_ms, 1, _RESPONSE_BYTES, READ_COMMITTED, by_topic(rows))
         response = await self._brokers.ask_aside(node, request)
         for partition, fields in checked(response.topics):
             cursor = self._cursors[partition]

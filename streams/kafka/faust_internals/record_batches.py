@@ -12,6 +12,9 @@ from aiokafka.record.memory_records import MemoryRecords
 
 from aislewise.streams.kafka.topics import BATCH_BYTES
 
+# Keys and values.
+Records = Iterable[tuple[bytes | None, bytes | None]]
+
 _CODECS: Final = {"gzip": 1, "snappy": 2, "lz4": 3, "zstd": 4}
 _ABORT_MARKER: Final = b"\0\0\0\0"
 
@@ -56,9 +59,7 @@ def committed_batches(
             yield batch, batch.next_offset
 
 
-def transactional_batches(
-    records: Iterable[tuple[bytes | None, bytes | None]], compression: str
-) -> Iterator[tuple[Any, int]]:
+def transactional_batches(records: Records, compression: str) -> Iterator[tuple[Any, int]]:
     """Batches that only lack their producer's state, each with its number of records."""
     new = partial(DefaultRecordBatchBuilder, 2, _CODECS[compression], 1, -1, -1, 0, BATCH_BYTES)
     now = time.time_ns() // 1_000_000

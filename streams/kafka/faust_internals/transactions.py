@@ -28,8 +28,10 @@ from aislewise.streams.kafka.faust_internals.brokers import (
     checked,
     patiently,
 )
+from aislewise.streams.kafka.faust_internals.record_batches import Records, transactional_batches
 
-Batches = deque[tuple[Any, int]]
+# Each is ready to send, and comes with its number of records.
+Batches = deque[tuple[bytes, int]]
 
 
 class Membership(NamedTuple):
@@ -64,6 +66,16 @@ class Transactions:
         check(response.error_code, transactional_id)
         return response.producer_id, response.producer_epoch
 
+    def seal(self, partition: TopicPartition, records: Records, compression: str) -> Batches:
+        """Number and compress the records. They must be the next that the partition is sent."""
+        sealed: Batches = deque()
+        for batch, count in transactional_batches(records, compression):
+            sequence = self._sequences[partition] % 2**31
+            batch.set_producer_state(self._producer, self._epoch, sequence)
+            self._sequences[partition] += count
+            sealed.append((batch.build(), count))
+        return sealed
+
     async def begin(self, partitions: Iterable[TopicPartition]) -> None:
         topics = defaultdict(list)
         for topic, number in partitions:
@@ -96,16 +108,11 @@ class Transactions:
     ) -> None:
         # A request has room for one batch of each partition.
         while wave := {each: queue.popleft() for each, queue in batches.items() if queue}:
-            rows = {each: (self._seal(each, *batch),) for each, batch in wave.items()}
+            rows = {each: (batch,) for each, (batch, _) in wave.items()}
             request = ProduceRequest(self._id, -1, self._timeout_ms, by_topic(rows))
             response = await self._brokers.ask(node, request)
             for partition, (first_offset, *_) in checked(response.topics):
                 ends[partition] = first_offset + wave[partition][1]
-
-    def _seal(self, partition: TopicPartition, batch: Any, count: int) -> Any:
-        batch.set_producer_state(self._producer, self._epoch, self._sequences[partition] % 2**31)
-        self._sequences[partition] += count
-        return batch.build()
 
     async def confirm_membership(self, positions: Mapping[TopicPartition, int]) -> None:
         """Raise if the group has moved on to another generation.

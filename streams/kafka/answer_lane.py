@@ -1,0 +1,45 @@
+"""The lane that answers requests, in short turns however long those of the main lane are."""
+
+import asyncio
+import time
+from contextlib import suppress
+from typing import Final
+
+from aislewise.streams.kafka.faust_internals.brokers import Brokers
+from aislewise.streams.kafka.lane import SPACING_SECONDS, Lane, Offsets
+from aislewise.streams.kafka.main_lane import MainLane
+
+_TURN_BYTES: Final = 2 * 2**20
+# Requests wait this long at most for the events that came before them.
+_PATIENCE_SECONDS: Final = 0.1
+# Once the main lane's turns take longer than this, they would wait in vain.
+_SHORT_TURN_SECONDS: Final = 0.05
+
+
+class AnswerLane:
+    def __init__(self, lane: Lane, brokers: Brokers, main: MainLane, points: Offsets) -> None:
+        self._lane, self._brokers, self._main = lane, brokers, main
+        lane.reader.add({each: points[each] for each in (*lane.routed, *lane.inputs)})
+        # As of the last commit.
+        self.positions: Offsets = lane.reader.positions()
+
+    async def work(self) -> None:
+        """Never returns."""
+        lane = self._lane
+        while True:
+            await lane.reader.poll(1)
+            began = time.monotonic()
+            if fetches := await lane.take(_TURN_BYTES):
+                await self._let_events_in()
+                await lane.turn(fetches)
+                self.positions = lane.reader.positions()
+                if not any(lane.reader.lags().values()):
+                    await asyncio.sleep(began + SPACING_SECONDS - time.monotonic())
+
+    async def _let_events_in(self) -> None:
+        """A page view and the request for that page come together, and the view should count."""
+        if self._main.turn_seconds < _SHORT_TURN_SECONDS:
+            ends = await self._brokers.committed_ends(self._main.sources)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_PATIENCE_SECONDS):
+                    await self._main.reach(ends)
