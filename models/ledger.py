@@ -11,7 +11,7 @@ Ids hold no control characters, so these marks can't occur in one.
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Collection, Container, Mapping
 from typing import Final
 
 from msgspec import Struct
@@ -26,7 +26,6 @@ CARRIED: Final = "\x05"
 _VIEWED: Final = re.compile(f"{VIEW}([^\x1f]*)")
 _CARRIED: Final = re.compile(f"{CARRIED}([^\x1f]*)")
 _BOUGHT: Final = re.compile(f"{PURCHASE}([^\x1f]*)")
-_PURCHASE_HEAD: Final = re.compile(f"{PURCHASE}[^\x1f]*\x1f")
 _PURCHASED: Final = re.compile(f"{PURCHASE}([^\x1f]*)\x1f[^\x1f]*\x1f[^\x1f]*\x1f([^\x1f]*)")
 _ITEM: Final = re.compile("([\x01-\x05])([^\x1f]*)\x1f([^\x1f\n]*)")
 SHORTEST_FACT: Final = 4
@@ -37,7 +36,7 @@ def item_fact(kind: str, item_id: str, product: str) -> str:
 
 
 def order_fact(
-    kind: str, item_id: str, product: str, order_id: str, micros: int, quantity: float | None
+    kind: str, item_id: str, product: str, order_id: str | int, micros: int, quantity: float | None
 ) -> str:
     variant = "" if item_id == product else item_id
     amount = "" if quantity is None else quantity
@@ -52,14 +51,19 @@ def viewed(ledger: str) -> set[str]:
     return set(_VIEWED.findall(ledger))
 
 
-def purchase_heads(ledger: str) -> set[str]:
-    """How the purchases begin: their kind, their product and a separator."""
-    return set(_PURCHASE_HEAD.findall(ledger))
+def purchased(ledger: str) -> list[str]:
+    """The product of each purchase, refunded or not."""
+    return _BOUGHT.findall(ledger)
 
 
-def owned(ledger: str) -> Iterable[str]:
+def order_times(orders: str) -> list[int]:
+    """In microseconds, for facts that are all order lines."""
+    return [*map(int, orders.split("\x1f")[3::4])]
+
+
+def owned(ledger: str) -> Collection[str]:
     """The products that were kept, or carried over from before a login."""
-    products = [*kept(ledger)] if REFUND in ledger else _BOUGHT.findall(ledger)
+    products = [*kept(ledger)] if REFUND in ledger else purchased(ledger)
     return dict.fromkeys(products + _CARRIED.findall(ledger) if CARRIED in ledger else products)
 
 

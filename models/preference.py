@@ -9,7 +9,7 @@ the shopper has bought few enough of the items that it would hide. docs/preferen
 each constant was chosen.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from math import sqrt
 from typing import Annotated, Final
@@ -17,6 +17,7 @@ from typing import Annotated, Final
 from msgspec import Meta, Struct
 
 from aislewise.models.sessions.odds import logit, sigmoid
+from aislewise.models.shelf import Shelf
 from aislewise.schemas.tags import FEMALE, MALE, NEUTRAL, Tag, UserSource
 
 Preference = tuple[Tag, UserSource, float, str]
@@ -63,15 +64,16 @@ class Behaviour(Struct, array_like=True, gc=False):
     lean_items: int = 0
     other_items: int = 0
 
-    def add(self, tag: Tag | None, lean: float) -> None:
-        """Count one product. Pass a children's item as neutral."""
-        if tag == MALE:
-            self.male_items += 1
-        elif tag == FEMALE:
-            self.female_items += 1
-        else:
-            self.other_items += 1
-        if lean:
+    def add(self, products: Collection[str], shelf: Shelf, with_leans: bool) -> None:
+        """Count products that are new to the shopper. A children's item is of neither gender."""
+        male = female = 0
+        if shelf.audience:
+            male = len(shelf.meant_for[MALE].intersection(products))
+            female = len(shelf.meant_for[FEMALE].intersection(products))
+        self.male_items += male
+        self.female_items += female
+        self.other_items += len(products) - male - female
+        for lean in filter(None, map(shelf.lean, products)) if with_leans else ():
             self.lean_sum += lean
             self.lean_items += 1
 

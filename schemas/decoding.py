@@ -1,7 +1,7 @@
 """From the bytes of one record to an event, or to the reason why it isn't one."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import Any, Final
 
@@ -34,6 +34,7 @@ _DECODERS: Final[dict[str | None, Decode]] = {
     None: msgspec.json.Decoder(Event).decode,
     **{role: msgspec.json.Decoder(types[0]).decode for role, types in INPUT_TOPICS.items()},
 }
+_FREQUENT: Final = frozenset({View, Purchase})
 _TYPES: Final = {kind.__struct_config__.tag: kind for ts in INPUT_TOPICS.values() for kind in ts}
 _ID_FIELDS: Final = {
     kind: [name for name in kind.__struct_fields__ if name.endswith(("_id", "_ids", "items"))]
@@ -47,7 +48,9 @@ _CATEGORY_LEVEL: Final = re.compile(r"[^/>]+")
 
 def decode_event(raw: bytes, role: str | None = None) -> Event:
     """Read one event, with every check that intake makes. `role` is its topic, if it has one."""
-    event = read_event(raw, role)
+    (event,) = read_events([raw], role)
+    if isinstance(event, Unreadable):
+        raise event
     if event.ts:
         parse_time(event.ts)
     if isinstance(event, View | Purchase | Recommendation):
@@ -58,23 +61,29 @@ def decode_event(raw: bytes, role: str | None = None) -> Event:
     return event
 
 
-def read_event(raw: bytes, role: str | None) -> Event:
-    """As `decode_event`, less the checks that fall out of reading a view or a purchase."""
-    if len(raw) > limits.EVENT_BYTES or (
-        (_SQUARE in raw or raw.rfind(_CURLY) > 0)
-        and raw.count(_SQUARE) + raw.count(_CURLY) > limits.NESTING
-    ):
-        _check_shape(raw)
-    try:
-        event = _DECODERS[role](raw)
-    except _DECODE_ERRORS:
-        event = _read_loosely(raw, role)
-    # Only an escape can put a control character into JSON text.
-    if _BACKSLASH in raw:
-        _check_ids(event)
-    if type(event) is not View and type(event) is not Purchase:
-        _check_meaning(event, raw)
-    return event
+def read_events(values: Sequence[bytes], role: str | None) -> list[Event | Unreadable]:
+    """As `decode_event` for each, less the checks that fall out of reading a view or a purchase."""
+    events: list[Any] = []
+    rest, failures = iter(values), 0
+    while len(events) < len(values):
+        try:
+            events += map(_DECODERS[role], rest)
+        except (*_DECODE_ERRORS, RecursionError):
+            events.append(None)
+            failures += 1
+    # Most batches can be cleared as a whole. Each event that was read accounts for one bracket.
+    text = b"".join(values)
+    is_plain = (
+        _BACKSLASH not in text
+        and _brackets(text) - (len(values) - failures) < limits.NESTING
+        and (len(text) <= limits.EVENT_BYTES or max(map(len, values)) <= limits.EVENT_BYTES)
+    )
+    if is_plain and _FREQUENT.issuperset(map(type, events)):
+        return events
+    return [
+        event if is_plain and type(event) in _FREQUENT else _checked(event, raw, role)
+        for event, raw in zip(events, values, strict=True)
+    ]
 
 
 def no_visitor() -> Unreadable:
@@ -93,6 +102,27 @@ def category_path(category: Category | tuple[str | int | None, ...]) -> str:
     if len(path) > limits.CATEGORY_LENGTH:
         raise Unreadable(f"The category is longer than {limits.CATEGORY_LENGTH:,} characters.")
     return path
+
+
+def _checked(event: Event | None, raw: bytes, role: str | None) -> Event | Unreadable:
+    """`event` is None if the strict decoder refused the record."""
+    try:
+        if len(raw) > limits.EVENT_BYTES or _brackets(raw) > limits.NESTING:
+            _check_shape(raw)
+        if event is None:
+            event = _read_loosely(raw, role)
+        # Only an escape can put a control character into JSON text.
+        if _BACKSLASH in raw:
+            _check_ids(event)
+        if type(event) not in _FREQUENT:
+            _check_meaning(event, raw)
+    except Unreadable as error:
+        return error.with_traceback(None)
+    return event
+
+
+def _brackets(text: bytes) -> int:
+    return text.count(_CURLY) + (_SQUARE in text and text.count(_SQUARE))
 
 
 def _check_shape(raw: bytes) -> None:

@@ -1,13 +1,12 @@
-"""The records that stages send each other, and their form on the internal topics.
+"""The records that stages send each other.
 
 `ts` is epoch milliseconds. `micros` is epoch microseconds, used where order decides something:
 events that came without a `ts` then keep the order of their lines. An absent id is "".
 """
 
-from collections.abc import Sequence
-from typing import Any, Final
+from typing import Final
 
-from msgspec import Struct, msgpack
+from msgspec import Struct
 
 from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.state import Activity, Listing, Profile, Session
@@ -15,31 +14,35 @@ from aislewise.schemas.tags import FilterMode
 
 # Of these records and of everything in state.py.
 FORMAT_VERSION: Final = 2
-MESSAGE_BYTES: Final = 900_000
 
 
 class Record(Struct, array_like=True, gc=False):
     key: bytes
 
 
-class Viewed(Record, tag=1):
-    """`device` is the anonymous id that came with a user id."""
+class Run(Record):
+    """Events of one kind and one shopper that followed each other, from `ts` to `end`.
+
+    They are a line of text each, in the form in which they are stored. `device` is the anonymous
+    id that came with a user id.
+    """
 
     ts: int
+    end: int
     device: str
-    item_id: str
+    lines: str
+
+
+class Viewed(Run, tag=18):
+    """Different views of one session, written by models.sessions.timeline."""
+
     session_id: str
-    category: str
 
 
-class Bought(Record, tag=2):
-    ts: int
-    device: str
-    item_id: str
-    order_id: str
-    micros: int
-    quantity: float | None
-    gift: bool
+class Bought(Run, tag=19):
+    """Facts for models.ledger. `pooling` is the digest of the variants that they are filed by."""
+
+    pooling: int
 
 
 class Refunded(Record, tag=3):
@@ -94,15 +97,15 @@ class Listed(Record, tag=10):
     listing: Listing
 
 
-class CountsChanged(Record, tag=11):
-    """Sums of changes, keyed by the client.
+class CountsChanged(Record, tag=20):
+    """Keyed by the client: how many men and how many women each item gained.
 
-    Each row is an item's id and the changes to its male buyers, female buyers, male viewers and
-    female viewers. `window` is the start of the purchases' drift window, or None for views.
+    They are buyers in the drift window that starts at `window`, or with None, viewers.
     """
 
     window: int | None
-    rows: list[tuple[str, Sequence[int]]]
+    men: dict[str, int]
+    women: dict[str, int]
 
 
 class UsersChanged(Record, tag=12):
@@ -163,24 +166,6 @@ ShopperRecord = (
 )
 ItemRecord = Listed | CountsChanged | SurveyAsked | WindowsDropped
 ClientRecord = UsersChanged | WindowChanged | Surveyed
-
-_VERSION_BYTE: Final = bytes([FORMAT_VERSION])
-_encode: Final = msgpack.Encoder().encode
-_decode: Final = msgpack.Decoder(list[ShopperRecord | ItemRecord | ClientRecord]).decode
-
-
-def pack(records: Sequence[Any]) -> list[bytes]:
-    """The records, in order, as few messages as fit Kafka's default limit."""
-    body = _encode(records)
-    if len(body) < MESSAGE_BYTES or len(records) == 1:
-        return [_VERSION_BYTE + body]
-    step = max(1, len(records) * MESSAGE_BYTES * 4 // (len(body) * 5))
-    return [part for at in range(0, len(records), step) for part in pack(records[at : at + step])]
-
-
-def unpack(message: bytes) -> list[Any]:
-    check_version(message[0], "An internal record")
-    return _decode(memoryview(message)[1:])
 
 
 def check_version(version: int, what: str) -> None:

@@ -12,7 +12,7 @@ from aislewise.models.keywords.reader import Keywords, load_keywords
 from aislewise.models.model import ShopModel
 from aislewise.models.names.table import Names, load_names
 from aislewise.models.shelf import Shelf
-from aislewise.schemas.keys import ITEM, USER, make_key, split_key
+from aislewise.schemas.keys import ANONYMOUS, ITEM, USER, make_key, split_key
 from aislewise.schemas.outputs import Balance
 from aislewise.schemas.settings import Settings
 from aislewise.schemas.settings.shop import ShopSettings
@@ -32,7 +32,7 @@ class Shop:
         self.settings_digest = digest(settings)
         self.idle_millis = round(settings.session_idle_minutes * 60_000)
         self.window_millis = max(1, round(settings.drift_window_hours * 3_600_000))
-        self.key_prefix = {kind: make_key(client_id, kind, "") for kind in (USER, ITEM)}
+        self.key_prefix = {kind: make_key(client_id, kind, "") for kind in (USER, ANONYMOUS, ITEM)}
         self.shelf = Shelf()
         self.shelf_digest = 0
         self.model: ShopModel | None = None

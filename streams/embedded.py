@@ -152,13 +152,13 @@ class Runner:
                 self._credit -= _COST_OF_CATCHING_UP + (self._do_chores() if is_request else 0)
         self._take_in(batch, start, len(batch.values))
         if batch.faults:
-            self._apply("", self._intake.process(Batch(batch.origin, (), (), (), batch.faults)))
+            self._intake.add(Batch(batch.origin, (), (), (), batch.faults))
         if _REQUEST in joined:
             self._end_step()
 
     def _take_in(self, batch: Batch, start: int, end: int) -> None:
         part = (batch.values[start:end], batch.positions[start:end], batch.times[start:end])
-        self._apply("", self._intake.process(Batch(batch.origin, *part)))
+        self._intake.add(Batch(batch.origin, *part))
 
     def _end_step(self) -> None:
         self._drain()
@@ -168,6 +168,7 @@ class Runner:
 
     def _drain(self) -> None:
         """Later stages go first, so that the catalogue is known before the views beside it."""
+        self._apply("", self._intake.finish())
         while self._waiting:
             name = next(name for name in reversed(self._stages) if name in self._waiting)
             self._apply(name, self._stages[name].process(self._waiting.pop(name)))

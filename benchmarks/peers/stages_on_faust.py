@@ -11,11 +11,11 @@ from pathlib import Path
 from msgspec import json
 
 from aislewise.schemas.batch import Batch, Origin
-from aislewise.schemas.records import pack, unpack
 from aislewise.schemas.settings import load_settings
 from aislewise.schemas.settings.kafka import DEFAULT_PARTITIONS
 from aislewise.streams.context import Context
 from aislewise.streams.kafka.topics import Topics
+from aislewise.streams.packing import pack, unpack
 from aislewise.streams.rocks import RocksStore
 from aislewise.streams.stages.intake import Intake
 from aislewise.streams.topology import BROADCASTS, STAGES

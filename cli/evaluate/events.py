@@ -22,7 +22,7 @@ from aislewise.schemas.settings import Settings
 from aislewise.schemas.tags import DEFAULT_CLIENT
 from aislewise.streams.embedded import Runner
 from aislewise.streams.history import feed, histories
-from aislewise.streams.stages.intake import dead_letter
+from aislewise.streams.stages.dead_letters import dead_letter
 
 
 class ShopEvents(NamedTuple):

@@ -11,6 +11,7 @@ from typing import Final
 from msgspec import Struct, field, msgpack
 from msgspec.structs import astuple
 
+from aislewise.models.sessions.timeline import items_in
 from aislewise.schemas import records
 from aislewise.schemas.batch import Batch
 from aislewise.schemas.formats.commerce import IN_PASSING
@@ -78,7 +79,7 @@ def survey(batches: Iterable[Batch], settings: Settings) -> Report:
 
 class _Survey:
     def __init__(self, ids: sqlite3.Connection, context: Context) -> None:
-        self._ids, self._context, self._intake = ids, context, Intake(context)
+        self._ids, self._context, self._intake = ids, context, Intake(context, run_length=0)
         self._report = Report()
         self._faults: dict[str, FaultKind] = {}
         self._span: list[int] = []
@@ -129,7 +130,7 @@ class _Survey:
         if times := [act.ts for act in acts if act.ts not in arrivals]:
             self._span = [min(chain(times, self._span)), max(chain(times, self._span))]
         separator, user = SEPARATOR.encode(), USER.encode()
-        used = {(act.key.partition(separator)[0].decode(), act.item_id) for act in acts}
+        used = {(act.key.partition(separator)[0].decode(), _item_of(act)) for act in acts}
         self._insert("used VALUES (?, ?)", sorted(used))
         bought = [act.key for act in acts if isinstance(act, records.Bought)]
         by_users = [key for key in bought if key.split(separator)[1] == user]
@@ -164,6 +165,12 @@ class _Survey:
 
     def _insert(self, into: str, rows: Iterable[tuple[str | bytes, ...]]) -> None:
         self._ids.executemany(f"INSERT OR IGNORE INTO {into}", rows)
+
+
+def _item_of(act: records.Viewed | records.Bought) -> str:
+    if isinstance(act, records.Viewed):
+        return items_in(act.lines)[0]
+    return act.lines[1:].partition(SEPARATOR)[0]
 
 
 def _is_in_passing(listing: Listing) -> bool:

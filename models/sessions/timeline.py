@@ -66,20 +66,38 @@ def place(timeline: list[Session], session: Session) -> None:
         timeline.append(session)
 
 
-def add_view(session: Session, item_id: str, category: str, ts: int, max_views: int) -> None:
-    """A repeat adds nothing, nor does a view past the session's limit."""
-    view = f"\t{item_id}\t{category}\t{ts}\n"
+def view_line(item_id: str | int, category: str, ts: int) -> str:
+    return f"\t{item_id}\t{category}\t{ts}\n"
+
+
+def add_views(session: Session, lines: str, ts: int, end: int, max_views: int) -> None:
+    """Different views, in order from `ts`, which the session covers already, to `end`.
+
+    A repeat adds nothing, nor does a view past the session's limit.
+    """
     views = session.views
-    if len(views) >= _SHORTEST_VIEW * max_views and (
-        views.count("\n") >= max_views or len(views.encode()) > _VIEW_BYTES
-    ):
+    are_new = not views or (session.end == ts and f"\t{ts}\n" not in views)
+    if end > session.end:
+        session.end = end
+    if are_new and not _is_full(both := views + lines, max_views):
+        session.views = both
         return
-    if view not in views:
-        session.views = views + view
+    for line in lines.split("\n")[:-1]:
+        if _is_full(views, max_views):
+            break
+        if (line := f"{line}\n") not in views:
+            views += line
+    session.views = views
 
 
-def items_of(session: Session) -> list[str]:
-    return session.views.split("\t")[1::3]
+def _is_full(views: str, max_views: int) -> bool:
+    return len(views) >= _SHORTEST_VIEW * max_views and (
+        views.count("\n") >= max_views or len(views.encode()) > _VIEW_BYTES
+    )
+
+
+def items_in(lines: str) -> list[str]:
+    return lines.split("\t")[1::3]
 
 
 def products_and_categories(session: Session, shelf: Shelf) -> tuple[list[str], list[str]]:
@@ -94,9 +112,9 @@ def products_and_categories(session: Session, shelf: Shelf) -> tuple[list[str], 
     return items, categories
 
 
-def views_of(session: Session) -> Iterator[tuple[str, str, int]]:
+def views_in(lines: str) -> Iterator[tuple[str, str, int]]:
     """Each view's item, category and time."""
-    for view in session.views.split("\n")[:-1]:
+    for view in lines.split("\n")[:-1]:
         _, item_id, category, ts = view.split("\t")
         yield item_id, category, int(ts)
 
@@ -105,11 +123,11 @@ def cut(session: Session, ts: int) -> Session | None:
     """Keep the views up to `ts`, and return the later ones as a session of their own."""
     if session.end <= ts:
         return None
-    views = sorted(views_of(session), key=lambda view: view[2])
+    views = sorted(views_in(session.views), key=lambda view: view[2])
     rest = Session(session.session_id, session.named, session.end, session.end)
     session.views, session.end = "", session.start
     for item_id, category, at in views:
         part = session if at <= ts else rest
         part.start, part.end = min(part.start, at), max(part.end, at)
-        add_view(part, item_id, category, at, len(views))
+        add_views(part, view_line(item_id, category, at), at, at, len(views))
     return rest if rest.views else None

@@ -21,7 +21,6 @@ from typing import cast
 
 from aislewise.schemas.batch import Origin
 from aislewise.schemas.formats.topics import topic_format
-from aislewise.schemas.records import unpack
 from aislewise.schemas.settings import Settings
 from aislewise.streams.context import Context
 from aislewise.streams.kafka.connection import client_options
@@ -30,6 +29,7 @@ from aislewise.streams.kafka.reading import to_batches
 from aislewise.streams.kafka.tables import StageTable
 from aislewise.streams.kafka.topics import STAGE_NAMES, Topics
 from aislewise.streams.kafka.turn import Turn
+from aislewise.streams.packing import unpack
 from aislewise.streams.stage import Stage
 from aislewise.streams.stages.intake import Intake
 
@@ -64,7 +64,8 @@ def _take_in(intake: Intake, topic: str, role: str | None, settings: Settings, t
         origin = Origin(topic=topic, partition=partition.partition, role=role)
         for batch in to_batches(origin, records, values, settings):
             turn.skipped += sum(batch.skipped.values())
-            turn.add(intake.process(batch))
+            intake.add(batch)
+    turn.add(intake.finish())
 
 
 def _step(table: StageTable, topic: str, turn: Turn) -> None:

@@ -9,7 +9,7 @@ from aislewise.schemas.decoding import decode_event
 from aislewise.schemas.errors import Unreadable
 from aislewise.schemas.outputs import DeadLetter
 from aislewise.streams.kafka.sending import Outgoing, Sender
-from aislewise.streams.stages.intake import dead_letter
+from aislewise.streams.stages.dead_letters import dead_letter
 
 
 def check_batch(batch: Batch, time: int) -> tuple[list[Outgoing], list[DeadLetter]]:

@@ -8,9 +8,9 @@ from zlib import crc32
 from aiokafka import TopicPartition
 from msgspec import json
 
-from aislewise.schemas.records import pack
 from aislewise.streams.kafka.faust_internals.reader import Fetch
 from aislewise.streams.kafka.topics import STAGE_NAMES, Topics
+from aislewise.streams.packing import pack
 from aislewise.streams.stage import Effects, Step
 
 # A stage's name and a partition.

@@ -61,5 +61,5 @@ class Answers:
         for client_id, activity in activities.items():
             client = client_id.encode()
             place = "clients", partition_of(client, self._context.partitions)
-            effects.routed[place] += activity.records(client, {})
+            effects.routed[place] += activity.records(client)
         return effects

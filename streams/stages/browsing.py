@@ -1,7 +1,7 @@
 """Keeping each visitor's sessions, and publishing a revision whenever one's tag moves."""
 
-from collections.abc import Container, Iterable, Sequence
-from operator import attrgetter
+from collections.abc import Container, Iterable
+from operator import attrgetter, itemgetter
 from typing import Final
 from zlib import crc32
 
@@ -39,6 +39,13 @@ def _mark(session_id: str) -> bytes:
     return crc32(session_id.encode()).to_bytes(4)
 
 
+def _one_by_one(lines: str, session_id: str) -> list[Viewed]:
+    return [
+        Viewed(b"", ts, ts, "", timeline.view_line(item_id, category, ts), session_id)
+        for item_id, category, ts in sorted(timeline.views_in(lines), key=itemgetter(2))
+    ]
+
+
 class Browsing:
     """For one client and one step. Call `review` after a visitor's sessions were changed."""
 
@@ -49,45 +56,43 @@ class Browsing:
         self._scorer = shop.model_digest % 2**32 if self._trained else 0
         self._reach = self._model.reach
         self._at_hand = max(2 * self._reach + 1, RECENT_SESSIONS)
-        self._max_views = shop.settings.max_views_per_session
+        self._idle, self._max_views = shop.idle_millis, shop.settings.max_views_per_session
         self._touched: dict[int, Session] = {}
         # Whether a session came, went or began earlier, which moves its neighbours' windows.
         self._shifted = False
         self._absorbed: list[Session] = []
         self.tags: list[tuple[bytes, SessionTag]] = []
 
-    def add(self, key: bytes, visitor_id: str, shopper: Shopper, views: Sequence[Viewed]) -> None:
-        idle, max_views, touched = self._shop.idle_millis, self._max_views, self._touched
+    def add(self, key: bytes, visitor_id: str, shopper: Shopper, runs: Iterable[Viewed]) -> None:
         sessions = shopper.sessions
-        for view in views:
-            ts, name = view.ts, view.session_id
-            if shopper.archived and (
-                not sessions
-                or ts < sessions[-1].start
-                or (name and _mark(name) in shopper.archived)
-            ):
+        for run in runs:
+            ts, name = run.ts, run.session_id
+            is_late = ts < sessions[-1].start if sessions else bool(shopper.archived)
+            if is_late and run.end > ts:
+                # Any one of these views may bridge two sessions.
+                self.add(key, visitor_id, shopper, _one_by_one(run.lines, name))
+                continue
+            if shopper.archived and (is_late or (name and _mark(name) in shopper.archived)):
                 self._open_archive(key, shopper)
-            session = timeline.session_of(sessions, ts, name, idle, self._absorbed)
+            session = timeline.session_of(sessions, ts, name, self._idle, self._absorbed)
             if session is None:
                 if len(sessions) > 4 * _ARCHIVED_SESSIONS:
                     self.review(key, visitor_id, shopper)
                 session_id = name or f"{visitor_id}-{ts}"
                 session = timeline.open_session(sessions, session_id, bool(name), ts)
-            timeline.add_view(session, view.item_id, view.category, ts, max_views)
-            touched[id(session)] = session
+            timeline.add_views(session, run.lines, ts, run.end, self._max_views)
+            self._touched[id(session)] = session
             if ts == session.start:
                 self._shifted = True
 
     def adopt(self, key: bytes, visitor_id: str, shopper: Shopper, carried: Session) -> None:
         """Take over a session from before a login, under its old id unless it joins another."""
         name = carried.session_id if carried.named else ""
-        views = sorted(timeline.views_of(carried), key=lambda view: view[2])
         self._open_archive(key, shopper)
-        sessions, idle = shopper.sessions, self._shop.idle_millis
-        if not timeline.session_of(sessions, carried.start, name, idle, self._absorbed):
+        sessions = shopper.sessions
+        if not timeline.session_of(sessions, carried.start, name, self._idle, self._absorbed):
             timeline.open_session(sessions, carried.session_id, carried.named, carried.start)
-        seen = [Viewed(key, ts, "", item_id, name, category) for item_id, category, ts in views]
-        self.add(key, visitor_id, shopper, seen)
+        self.add(key, visitor_id, shopper, _one_by_one(carried.views, name))
 
     def take(self, key: bytes, shopper: Shopper, ts: int) -> list[Session]:
         """Remove and return all that was viewed up to `ts`."""
@@ -188,7 +193,7 @@ class Browsing:
             return self._trained.score(products, categories, session.start, session.end)
         if not shelf.audience:
             return 0.0
-        items = timeline.items_of(session)
+        items = timeline.items_in(session.views)
         if shelf.products:
             items = [shelf.products.get(item_id, item_id) for item_id in items]
         meant_for = shelf.meant_for

@@ -1,11 +1,13 @@
 """Keeping each shopper's ledger, and the counts in step with it."""
 
-from collections.abc import Container, Sequence
-from typing import Any, Final
+from collections.abc import Collection, Container, Sequence
+from itertools import filterfalse
+from typing import Final
 
 from aislewise.models import ledger
-from aislewise.models.ledger import CARRIED, GIFT, PURCHASE, REFUND, VIEW, item_fact, order_fact
+from aislewise.models.ledger import CARRIED, PURCHASE, REFUND, VIEW, item_fact, order_fact
 from aislewise.models.preference import Behaviour
+from aislewise.models.sessions.timeline import items_in
 from aislewise.schemas.records import Bought, Refunded, Viewed
 from aislewise.streams.context import Shop
 from aislewise.streams.stage import Effects, Store, read_through
@@ -45,24 +47,30 @@ class Counting:
         key: bytes,
         shopper: Shopper,
         views: Sequence[Viewed],
-        orders: Sequence[Bought | Refunded],
+        orders: Sequence[Bought],
+        refunds: Sequence[Refunded],
     ) -> None:
         if shopper.capped:
             return
-        old = shopper.ledger
+        old, shelf = shopper.ledger, self._shelf
         if shopper.pages:
             old = read_ledger(key, shopper, self._store, self._effects)
-        is_stale = old and shopper.pooling != self._shelf.pooling
-        has_refund = orders and (REFUND in old or Refunded in map(type, orders))
-        if is_stale or has_refund or len(views) > _MANY:
-            products = self._shelf.products
-            new = [item_fact(VIEW, v.item_id, products.get(v.item_id, v.item_id)) for v in views]
-            new += map(self._order_fact, orders)
+        viewed = bought = ""
+        for run in views:
+            viewed += run.lines
+        for order in orders:
+            is_filed = order.pooling == shelf.pooling
+            bought += order.lines if is_filed else ledger.pooled(order.lines, shelf.products)
+        items = items_in(viewed) if viewed else ()
+        is_stale = old and shopper.pooling != shelf.pooling
+        if is_stale or refunds or (bought and REFUND in old) or len(items) > _MANY:
+            new = [item_fact(VIEW, item, shelf.products.get(item, item)) for item in items]
+            new += (*ledger.facts(bought), *map(self._refund_fact, refunds))
             self._recount(key, shopper, old, new, shopper.counted)
             return
-        text = self._add_views(shopper, old, views) if views else old
-        if orders:
-            text += self._new_purchases(shopper, old, orders)
+        text = self._add_views(shopper, old, items) if items else old
+        if bought:
+            text += self._new_purchases(shopper, old, bought, orders)
         if text is not old:
             self._save(key, shopper, text, shopper.pages)
 
@@ -100,49 +108,41 @@ class Counting:
         text = read_ledger(key, shopper, self._store, self._effects)
         self._drop(key, shopper, text)
 
-    def _add_views(self, shopper: Shopper, text: str, views: Sequence[Viewed]) -> str:
-        products, gender = self._shelf.products, shopper.counted
-        for view in views:
-            item_id = view.item_id
+    def _add_views(self, shopper: Shopper, text: str, items: Sequence[str]) -> str:
+        products, firsts = self._shelf.products, self._tally.new_viewers[shopper.counted]
+        for item_id in items:
             product = products.get(item_id, item_id)
-            if f"{VIEW}{product}\x1f" not in text:
-                text += item_fact(VIEW, item_id, product)
-                if gender:
-                    self._tally.new_viewers[gender].append(product)
+            if (head := f"{VIEW}{product}\x1f") not in text:
+                text += f"{head}\n" if product is item_id else item_fact(VIEW, item_id, product)
+                firsts.append(product)
             elif products and (fact := item_fact(VIEW, item_id, product)) not in text:
                 text += fact
         return text
 
-    def _new_purchases(self, shopper: Shopper, text: str, orders: Sequence[Any]) -> str:
+    def _new_purchases(self, shopper: Shopper, old: str, new: str, runs: Sequence[Bought]) -> str:
         """With no refund in the ledger, the first purchase of a product makes them its buyer."""
-        shelf, gender, may_infer = self._shelf, shopper.counted, not has_refused(shopper)
-        heads: Container[str] = text if len(orders) <= _FEW else ledger.purchase_heads(text)
-        known: Container[str] = text if len(orders) <= _MANY else set(ledger.facts(text))
-        has_carried, products, buyer = CARRIED in text, shelf.products, self._tally.buyer
-        firsts: set[str] = set()
-        new: dict[str, None] = {}
-        for order in orders:
-            item_id, kind = order.item_id, GIFT if order.gift else PURCHASE
-            product = products.get(item_id, item_id)
-            fact = order_fact(kind, item_id, product, order.order_id, order.micros, order.quantity)
-            if kind is GIFT or product in firsts or f"{PURCHASE}{product}\x1f" in heads:
-                if fact in known:
-                    continue
+        firsts: Collection[str] = dict.fromkeys(ledger.purchased(new))
+        if PURCHASE in old:
+            if len(firsts) > _FEW:
+                firsts = [*filterfalse(set(ledger.purchased(old)).__contains__, firsts)]
             else:
-                firsts.add(product)
-                if gender:
-                    buyer(gender, product, order.micros, 1)
-                if may_infer and not (has_carried and f"{CARRIED}{product}\x1f" in text):
-                    lean = shelf.lean(product) if self._has_model else 0.0
-                    shopper.behaviour.add(shelf.audience.get(product), lean)
-            new[fact] = None
-        return "".join(new)
+                firsts = [product for product in firsts if f"{PURCHASE}{product}\x1f" not in old]
+        if firsts and shopper.counted:
+            self._tally.new_buyers(shopper.counted, firsts, new, runs)
+        if firsts and not has_refused(shopper):
+            unowned = firsts
+            if CARRIED in old:
+                unowned = [product for product in firsts if f"{CARRIED}{product}\x1f" not in old]
+            shopper.behaviour.add(unowned, self._shelf, self._has_model)
+        if (count := new.count("\n")) == len(firsts):
+            return new
+        known: Container[str] = old if count <= _MANY else set(ledger.facts(old))
+        return "".join([fact for fact in dict.fromkeys(ledger.facts(new)) if fact not in known])
 
-    def _order_fact(self, order: Bought | Refunded) -> str:
-        kind = (GIFT if order.gift else PURCHASE) if isinstance(order, Bought) else REFUND
-        product = self._shelf.products.get(order.item_id, order.item_id)
+    def _refund_fact(self, refund: Refunded) -> str:
+        product = self._shelf.products.get(refund.item_id, refund.item_id)
         return order_fact(
-            kind, order.item_id, product, order.order_id, order.micros, order.quantity
+            REFUND, refund.item_id, product, refund.order_id, refund.micros, refund.quantity
         )
 
     def _recount(self, key: bytes, shopper: Shopper, old: str, new: list[str], gender: str) -> None:
@@ -156,9 +156,7 @@ class Counting:
             self._move_counts(shopper.counted, old, gender, text)
         shopper.counted, shopper.behaviour = gender, Behaviour()
         if not has_refused(shopper):
-            add, audience = shopper.behaviour.add, shelf.audience.get
-            for product in ledger.owned(text):
-                add(audience(product), shelf.lean(product) if self._has_model else 0.0)
+            shopper.behaviour.add(ledger.owned(text), shelf, self._has_model)
         if text != old or (len(text) > self._surely_within and self._is_past(text)):
             self._save(key, shopper, text, intact)
 

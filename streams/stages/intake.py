@@ -1,134 +1,164 @@
 """The first stage: raw records become internal ones, keyed by shopper or by item."""
 
-from base64 import b64encode
-from functools import lru_cache
+from collections import defaultdict
 from typing import Any, Final
 from zlib import crc32
 
-from msgspec import UNSET, Struct, json
-
-from aislewise.schemas import events, limits, records
-from aislewise.schemas.answers import declared_gender
-from aislewise.schemas.batch import Batch, Origin
-from aislewise.schemas.decoding import category_path, no_visitor, read_event
+from aislewise.models.ledger import GIFT, PURCHASE, order_fact
+from aislewise.models.sessions.timeline import view_line
+from aislewise.schemas.batch import Batch
+from aislewise.schemas.decoding import no_visitor, read_events
 from aislewise.schemas.errors import Unreadable
-from aislewise.schemas.keys import ITEM, USER, make_key, partition_of
-from aislewise.schemas.outputs import DeadLetter
-from aislewise.schemas.state import Listing, Profile
+from aislewise.schemas.events import Purchase, Recommendation, View
+from aislewise.schemas.keys import ANONYMOUS, USER, partition_of
+from aislewise.schemas.records import Bought, Listed, Record, Requested, Viewed
 from aislewise.schemas.tags import DEFAULT_CLIENT
 from aislewise.schemas.times import FIRST_MILLISECOND, LAST_MILLISECOND, parse_time
-from aislewise.streams.context import Context
+from aislewise.streams.context import Context, Shop
 from aislewise.streams.stage import Effects
+from aislewise.streams.stages.dead_letters import dead_letter
+from aislewise.streams.stages.rare_events import as_text, category_text, rare_record
 
-# Even as JSON escapes and Base64 together, this much fits one Kafka message.
-_KEPT_BYTES: Final = 100_000
-_DESCRIPTION_LENGTH: Final = 5_000
-
-_cached_path: Final = lru_cache(maxsize=1 << 14)(category_path)
+# A run takes no more events once it has this many characters.
+_RUN_LENGTH: Final = 4_000
+_NO_CLIENT: Final = object()
 
 
 class Intake:
-    def __init__(self, context: Context, requests_to: str = "shoppers") -> None:
-        self._context = context
-        self._stage_of = {records.Listed: "items", records.Requested: requests_to}
+    """`add` any number of batches, and `finish` before their records are used.
+
+    Until then a shopper's views grow one run and their purchases another, so nothing is kept for
+    each event but a line of text. With a `run_length` of 0, each is a run of its own.
+    """
+
+    def __init__(
+        self, context: Context, requests_to: str = "shoppers", run_length: int = _RUN_LENGTH
+    ) -> None:
+        self._context, self._requests_to, self._run_length = context, requests_to, run_length
         self._arrival = self._micros = 0
+        self._begin()
 
     def process(self, batch: Batch) -> Effects:
-        effects = Effects()
-        partitions, role = self._context.partitions, batch.origin.role
-        to_shoppers: list[list[Any]] = [[] for _ in range(partitions)]
+        self.add(batch)
+        return self.finish()
+
+    def add(self, batch: Batch) -> None:
         faults = [(fault.position, fault.reason, fault.record) for fault in batch.faults]
-        for raw, position, arrival in zip(batch.values, batch.positions, batch.times, strict=True):
-            try:
-                record = self._record(read_event(raw, role), arrival)
-            except Unreadable as error:
-                faults.append((position, str(error), raw))
-                continue
-            if (stage := self._stage_of.get(type(record), "shoppers")) != "shoppers":
-                effects.routed[stage, partition_of(record.key, partitions)].append(record)
-            else:
-                to_shoppers[crc32(record.key) % partitions].append(record)
-        for partition, routed in enumerate(to_shoppers):
-            if routed:
-                effects.routed["shoppers", partition] = routed
+        for index, error in self._take_in(batch):
+            faults.append((batch.positions[index], str(error), batch.values[index]))
         for position, reason, raw in sorted(faults):
             letter = dead_letter(batch.origin, position, reason, raw)
-            effects.outputs["dead-letters"].append((letter.client_id.encode(), letter))
+            self._effects.outputs["dead-letters"].append((letter.client_id.encode(), letter))
+
+    def finish(self) -> Effects:
+        effects = self._effects
+        for partition, records in enumerate(self._to_shoppers):
+            if records:
+                effects.routed["shoppers", partition] = records
+        self._begin()
         return effects
 
-    def _record(self, event: Any, arrival: int) -> records.Record:
+    def _begin(self) -> None:
+        self._effects = Effects()
+        self._to_shoppers: list[list[Record]] = [[] for _ in range(self._context.partitions)]
+        # By client, the open runs of views and of purchases, each under its visitor.
+        self._runs: defaultdict[Shop, tuple[dict[str, Viewed], dict[str, Bought]]]
+        self._runs = defaultdict(lambda: ({}, {}))
+
+    def _take_in(self, batch: Batch) -> list[tuple[int, Unreadable]]:
         """Views and purchases are nearly all of the traffic, so their path makes few calls."""
-        kind = type(event)
-        client = event.client_id
-        if client is None or client == "":
-            client = DEFAULT_CLIENT
-        ts, stated = event.ts, True
-        if type(ts) is not int or not FIRST_MILLISECOND <= ts < LAST_MILLISECOND:
-            stated = ts is not None and ts != ""
-            ts = parse_time(ts) if stated else arrival
-        if kind is not events.View and kind is not events.Purchase:
-            micros = ts * 1000 if stated else self._next_micros(arrival)
-            if kind is not events.Recommendation:
-                return self._rare_record(event, str(client), ts, micros, stated)
-        user, device = event.user_id, event.anonymous_id
-        device = "" if device is None else f"{device}"
-        if user is not None and user != "":
-            key = f"{client}\x1fu\x1f{user}".encode()
-        elif device:
-            key, device = f"{client}\x1fa\x1f{device}".encode(), ""
+        events: list[Any] = read_events(batch.values, batch.origin.role)
+        to_shoppers, partitions = self._to_shoppers, self._context.partitions
+        client, longest, errors = _NO_CLIENT, self._run_length, []
+        for index, event in enumerate(events):
+            if (kind := type(event)) is Unreadable:
+                errors.append((index, event))
+                continue
+            if event.client_id != client:
+                client = event.client_id
+                shop = self._context.shop(as_text(client) or DEFAULT_CLIENT)
+                views, orders = self._runs[shop]
+                idle, products = shop.idle_millis, shop.shelf.products
+                users, visitors = shop.key_prefix[USER], shop.key_prefix[ANONYMOUS]
+            try:
+                ts, stated = event.ts, True
+                if type(ts) is not int or not FIRST_MILLISECOND <= ts < LAST_MILLISECOND:
+                    stated = ts is not None and ts != ""
+                    ts = parse_time(ts) if stated else batch.times[index]
+                if kind is not View:
+                    micros = ts * 1000 if stated else self._next_micros(ts)
+                    if kind is not Purchase and kind is not Recommendation:
+                        self._route(rare_record(event, shop, ts, micros, stated))
+                        continue
+                who, device = event.user_id, event.anonymous_id
+                device = "" if device is None else f"{device}"
+                if who is not None and who != "":
+                    prefix, own_id = users, f"{who}"
+                    who = own_id
+                elif device:
+                    prefix, own_id, who, device = visitors, device, f"\x1f{device}", ""
+                else:
+                    raise no_visitor()
+                record: Record
+                if kind is View:
+                    session, category = event.session_id, event.category
+                    session = "" if session is None else f"{session}"
+                    category = "" if category is None else category_text(category)
+                    line = view_line(event.item_id, category, ts)
+                    if (
+                        (run := views.get(who))
+                        and (0 < ts - run.end < idle or (ts == run.end and line not in run.lines))
+                        and run.session_id == session
+                        and run.device == device
+                        and len(run.lines) < longest
+                    ):
+                        run.end = ts
+                        run.lines += line
+                        continue
+                    key = prefix + own_id.encode()
+                    record = views[who] = Viewed(key, ts, ts, device, line, session)
+                elif kind is Purchase:
+                    item_id, order, quantity = f"{event.item_id}", event.order_id, event.quantity
+                    line = order_fact(
+                        GIFT if event.gift or quantity == 0 else PURCHASE,
+                        item_id,
+                        products.get(item_id, item_id),
+                        "" if order is None else order,
+                        micros,
+                        quantity,
+                    )
+                    if (
+                        (lines := orders.get(who))
+                        and ts >= lines.end
+                        and lines.device == device
+                        and (not device or ts - lines.end < idle)
+                        and len(lines.lines) < longest
+                    ):
+                        lines.end = ts
+                        lines.lines += line
+                        continue
+                    key = prefix + own_id.encode()
+                    record = orders[who] = Bought(key, ts, ts, device, line, shop.shelf.pooling)
+                else:
+                    # What comes after a request must not join a run from before it.
+                    views.pop(who, None)
+                    orders.pop(who, None)
+                    self._route(_request(event, prefix + own_id.encode(), ts, device))
+                    continue
+                to_shoppers[crc32(key) % partitions].append(record)
+            except Unreadable as error:
+                errors.append((index, error))
+        return errors
+
+    def _route(self, record: Record) -> None:
+        partition = partition_of(record.key, self._context.partitions)
+        stage = self._requests_to if type(record) is Requested else "shoppers"
+        if type(record) is Listed:
+            self._effects.routed["items", partition].append(record)
+        elif stage == "shoppers":
+            self._to_shoppers[partition].append(record)
         else:
-            raise no_visitor()
-        if kind is events.View:
-            session, category = event.session_id, event.category
-            session = "" if session is None else f"{session}"
-            category = "" if category is None else _category(category)
-            return records.Viewed(key, ts, device, f"{event.item_id}", session, category)
-        if kind is events.Purchase:
-            order = "" if event.order_id is None else f"{event.order_id}"
-            micros = ts * 1000 if stated else self._next_micros(arrival)
-            gift = event.gift or event.quantity == 0
-            return records.Bought(
-                key, ts, device, f"{event.item_id}", order, micros, event.quantity, gift
-            )
-        items, context_item = list(map(str, event.items)), _text(event.context_item_id)
-        return records.Requested(
-            key, ts, device, str(event.request_id), items, event.limit, context_item, event.mode
-        )
-
-    def _rare_record(
-        self, event: events.Event, client: str, ts: int, micros: int, stated: bool
-    ) -> records.Record:
-        if isinstance(event, events.Item | events.Override):
-            key = make_key(client, ITEM, str(event.item_id))
-            return records.Listed(key, _listing(event, micros))
-        key = make_key(client, USER, str(event.user_id))
-        if isinstance(event, events.User):
-            profile = self._profile(event, client, micros)
-            return records.ProfileChanged(key, ts, _text(event.anonymous_id), profile)
-        if isinstance(event, events.Refund):
-            order = _text(event.order_id)
-            # An order's refund holds whenever it comes, so a repeat with no ts is the same one.
-            micros = 0 if order and not stated else micros
-            return records.Refunded(key, _text(event.item_id), order, micros, event.quantity)
-        return records.Erased(key)
-
-    def _profile(self, user: events.User, client: str, micros: int) -> Profile:
-        """The first name ends here: only its probabilities go on."""
-        profile = Profile()
-        if user.gender is not UNSET:
-            profile.gender = micros, declared_gender(user.gender or "") or ""
-        if user.shops_for is not UNSET:
-            profile.shops_for = micros, declared_gender(user.shops_for or "") or ""
-        if user.birth_year is not UNSET:
-            profile.birth_year = micros, user.birth_year or 0
-        if user.consent is not None:
-            profile.refused = micros, not user.consent
-        if user.first_name is not UNSET:
-            shop = self._context.shop(client)
-            allowed = shop.settings.infer_from_names and user.consent is not False
-            odds = shop.names.odds(user.first_name) if allowed and user.first_name else ()
-            profile.name_odds = micros, odds
-        return profile
+            self._effects.routed[stage, partition].append(record)
 
     def _next_micros(self, arrival: int) -> int:
         self._micros = self._micros + 1 if arrival == self._arrival else arrival * 1000
@@ -136,51 +166,8 @@ class Intake:
         return self._micros
 
 
-def _text(value: str | int | None) -> str:
-    return "" if value is None else str(value)
-
-
-def _category(category: events.Category) -> str:
-    return _cached_path(tuple(category) if isinstance(category, list) else category)
-
-
-def _listing(event: events.Item | events.Override, micros: int) -> Listing:
-    if isinstance(event, events.Override):
-        expires = 0 if event.expires in (None, "") else max(1, parse_time(event.expires or 0))
-        author, reason = _text(event.author), _text(event.reason)
-        return Listing(override=(micros, _text(event.tag), author, reason, expires))
-    listing = Listing()
-    for name in ("title", "description", "gender", "age_group", "product_id"):
-        if (value := getattr(event, name)) is not UNSET:
-            setattr(listing, name, (micros, _text(value)[:_DESCRIPTION_LENGTH]))
-    if event.category is not UNSET:
-        listing.category = micros, "" if event.category is None else _category(event.category)
-    if event.variant_ids is not UNSET:
-        listing.variant_ids = micros, sorted(set(map(str, event.variant_ids or ())))
-    return listing
-
-
-class _Sender(Struct):
-    client_id: events.Id = DEFAULT_CLIENT
-
-
-def dead_letter(origin: Origin, position: int, reason: str, raw: bytes) -> DeadLetter:
-    kept = raw[:_KEPT_BYTES]
-    text = kept.decode(errors="replace")
-    try:
-        client_id = str(json.decode(kept, type=_Sender).client_id)[: limits.ID_LENGTH]
-    except (ValueError, RecursionError):
-        client_id = DEFAULT_CLIENT
-    return DeadLetter(
-        client_id,
-        reason[:1000],
-        text,
-        topic=origin.topic,
-        partition=origin.partition,
-        offset=position if origin.topic else None,
-        file=origin.file,
-        line=None if origin.topic else position,
-        format=origin.format,
-        record_base64=None if text.encode() == kept else b64encode(kept).decode(),
-        truncated=len(raw) > len(kept),
+def _request(event: Recommendation, key: bytes, ts: int, device: str) -> Requested:
+    items, context_item = list(map(str, event.items)), as_text(event.context_item_id)
+    return Requested(
+        key, ts, device, str(event.request_id), items, event.limit, context_item, event.mode
     )

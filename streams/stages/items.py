@@ -5,8 +5,9 @@ key that only catalogue changes touch.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Final
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import repeat
+from typing import Any, Final
 
 from msgspec import msgpack
 
@@ -20,6 +21,7 @@ from aislewise.schemas.tags import FIRM_SOURCES
 from aislewise.streams.context import Context, Shop
 from aislewise.streams.stage import Effects, Store, entries_of
 from aislewise.streams.stages.drift.surveys import Surveys
+from aislewise.streams.stages.sums import Sums, added
 from aislewise.streams.stages.sweep import Sweep
 
 LISTING: Final = b"\x1flisting"
@@ -43,20 +45,27 @@ class Items:
         self._unseeded: list[tuple[Shop, str]] = []
 
     def process(self, records: Sequence[ItemRecord]) -> Effects:
-        counts: defaultdict[str, dict[str, Sequence[int]]] = defaultdict(dict)
-        listings: defaultdict[str, dict[str, Listing]] = defaultdict(dict)
+        changes: defaultdict[bytes, list[CountsChanged]] = defaultdict(list)
+        listings: defaultdict[bytes, dict[str, Listing]] = defaultdict(dict)
         for record in records:
             if isinstance(record, Listed):
-                client_id, _, item_id = split_key(record.key)
-                own = listings[client_id]
-                own[item_id] = latest(own.get(item_id), record.listing)
+                client, _, item_id = record.key.split(b"\x1f")
+                own = listings[client]
+                own[item_id.decode()] = latest(own.get(item_id.decode()), record.listing)
             elif isinstance(record, CountsChanged):
-                _add_rows(counts[record.key.decode()], record.rows)
+                changes[record.key].append(record)
         effects = Effects()
+        for client in {**changes, **listings}:
+            windows = _by_window(changes[client])
+            viewers = windows.pop(None, ({}, {}))
+            self._surveys.note_buyers(client, windows, effects)
+            buyers = (
+                added(men for men, _ in windows.values()),
+                added(w for _, w in windows.values()),
+            )
+            shop = self._context.shop(client.decode())
+            self._update(shop, (*buyers, *viewers), listings[client], effects)
         self._surveys.note(records, effects)
-        for client_id in {**counts, **listings}:
-            shop = self._context.shop(client_id)
-            self._update(shop, counts[client_id], listings[client_id], effects)
         return effects
 
     def has_chores(self, hurry: bool = False) -> bool:
@@ -75,7 +84,8 @@ class Items:
         effects = Effects()
         some, self._unseeded = self._unseeded[:1000], self._unseeded[1000:]
         for shop in {shop for shop, _ in some}:
-            self._update(shop, {item_id: () for of, item_id in some if of is shop}, {}, effects)
+            own = {item_id: None for of, item_id in some if of is shop}
+            self._update(shop, [{}] * 4, own, effects)
         return effects
 
     def current(self) -> Iterator[ItemTag]:
@@ -98,27 +108,31 @@ class Items:
     def _update(
         self,
         shop: Shop,
-        counts: dict[str, Sequence[int]],
-        listings: dict[str, Listing],
+        changes: Sequence[Sums],
+        listings: Mapping[str, Listing | None],
         effects: Effects,
     ) -> None:
+        """`changes` are to the male and female buyers, and the male and female viewers."""
         marks = self._sweep.note(shop, effects)
         step = _Step(shop, marks, self._store, self._context.clock(), effects)
         due = marks.due
         # In key order, RocksDB reads and writes faster.
-        item_ids = sorted({**counts, **listings} if listings else counts)
+        item_ids = sorted({*listings}.union(*changes))
         prefix = shop.key_prefix[ITEM]
         keys = [prefix + item_id.encode() for item_id in item_ids]
-        for item_id, key, stored in zip(item_ids, keys, self._store.get_many(keys), strict=True):
-            state = decode_item(stored) if stored else ItemState()
-            changed = False
-            if change := counts.get(item_id):
-                state.male_buyers += change[0]
-                state.female_buyers += change[1]
-                state.male_viewers += change[2]
-                state.female_viewers += change[3]
-                changed = True
-            step.tag(item_id, key, state, changed, listings.get(item_id))
+        columns = [map(sums.get, item_ids, repeat(0)) if sums else repeat(0) for sums in changes]
+        rows = zip(item_ids, keys, self._store.get_many(keys), *columns, strict=False)
+        for item_id, key, stored, male_buyers, female_buyers, male_viewers, female_viewers in rows:
+            if stored:
+                state = decode_item(stored)
+                state.male_buyers += male_buyers
+                state.female_buyers += female_buyers
+                state.male_viewers += male_viewers
+                state.female_viewers += female_viewers
+            else:
+                state = ItemState(male_buyers, female_buyers, male_viewers, female_viewers)
+            changed = female_viewers or male_viewers or female_buyers or male_buyers
+            step.tag(item_id, key, state, changed, listings.get(item_id) if listings else None)
         if marks.due != due:
             self._sweep.save(shop.client_id, effects)
         step.finish()
@@ -213,9 +227,12 @@ def _basis(shop: Shop, marks: Marks) -> int:
     return digest(shop.balance, shop.settings_digest, shop.keywords.digest, shop.model_digest)
 
 
-def _add_rows(sums: dict[str, Sequence[int]], rows: list[tuple[str, Sequence[int]]]) -> None:
-    new = dict(rows)
-    for item_id in new.keys() & sums.keys():
-        a, b = sums[item_id], new[item_id]
-        new[item_id] = a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3]
-    sums.update(new)
+def _by_window(records: list[CountsChanged]) -> dict[Any, tuple[Sums, Sums]]:
+    """The men's and the women's sums."""
+    own: defaultdict[int | None, list[CountsChanged]] = defaultdict(list)
+    for record in records:
+        own[record.window].append(record)
+    return {
+        window: (added(each.men for each in some), added(each.women for each in some))
+        for window, some in own.items()
+    }

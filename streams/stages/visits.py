@@ -68,35 +68,44 @@ class Visits:
     ) -> None:
         """Views and orders are gathered and applied together, but before any request after them."""
         views: list[Viewed] = []
-        orders: list[Bought | Refunded] = []
+        orders: list[Bought] = []
+        refunds: list[Refunded] = []
         catch_ups, last_seen = _CATCH_UPS, shopper.last_seen
         for record in records:
             record_type = type(record)
             if record_type is Viewed:
                 views.append(record)
+                end = record.end
             elif record_type is Bought:
                 orders.append(record)
+                end = record.end
             elif record_type is Refunded:
-                orders.append(record)
+                refunds.append(record)
                 continue
             elif record_type is Requested:
-                if (views or orders) and (catch_ups := catch_ups - 1) > 0:
-                    self._apply(key, kind, visitor_id, shopper, views, orders)
-                    views, orders = [], []
+                if (views or orders or refunds) and (catch_ups := catch_ups - 1) > 0:
+                    self._apply(key, kind, visitor_id, shopper, views, orders, refunds)
+                    views, orders, refunds = [], [], []
                 self._answer(record, preference_of(shopper, self._shop)[0])
+                end = record.ts
             elif record_type is ProfileChanged:
                 self._change_profile(key, kind, shopper, record)
-            elif record_type is not Asked:
+                end = record.ts
+            elif record_type is Asked:
+                end = record.ts
+            else:
                 self._after_login(key, visitor_id, shopper, record)
                 continue
-            if record.ts > last_seen:
-                last_seen = record.ts
+            if end > last_seen:
+                last_seen = end
             if record.device and (not shopper.capped or record_type is ProfileChanged):
                 explicit = record_type is ProfileChanged
                 self._logins.seen(visitor_id, shopper, record.device, record.ts, explicit)
+                if end > record.ts:
+                    self._logins.seen(visitor_id, shopper, record.device, end, explicit)
         is_telling = len(views) < len(records)
-        if views or orders or (kind == ANONYMOUS and shopper.logins):
-            is_telling |= self._apply(key, kind, visitor_id, shopper, views, orders)
+        if views or orders or refunds or (kind == ANONYMOUS and shopper.logins):
+            is_telling |= self._apply(key, kind, visitor_id, shopper, views, orders, refunds)
         if stored is None and shopper.is_blank():
             return
         shopper.last_seen, shopper.touched = last_seen, self.minute
@@ -154,7 +163,8 @@ class Visits:
         visitor_id: str,
         shopper: Shopper,
         views: list[Viewed],
-        orders: list[Bought | Refunded],
+        orders: list[Bought],
+        refunds: list[Refunded],
     ) -> bool:
         """False if the views surely left the user tag as it was."""
         activity = self._tally.activity
@@ -163,9 +173,9 @@ class Visits:
         refused = has_refused(shopper)
         if kind == USER:
             # Even with no consent: counts must come out the same if it is given later.
-            self._counting.add(key, shopper, views, orders)
+            self._counting.add(key, shopper, views, orders, refunds)
         elif orders and not refused:
-            self._counting.add(key, shopper, (), orders)
+            self._counting.add(key, shopper, (), orders, ())
         if refused or shopper.capped:
             self._browsing.drop(key, shopper)
             return True

@@ -12,8 +12,8 @@ from aislewise.schemas import limits
 from aislewise.schemas.decoding import decode_event
 from aislewise.schemas.errors import Unreadable
 from aislewise.schemas.events import INPUT_TOPICS
-from aislewise.schemas.records import MESSAGE_BYTES
 from aislewise.schemas.times import parse_time
+from aislewise.streams.packing import MESSAGE_BYTES
 from tests.scenario import (
     T0,
     EmbeddedShop,

@@ -4,6 +4,7 @@ import pytest
 
 from aislewise.schemas import records
 from aislewise.schemas.errors import AislewiseError
+from aislewise.streams import packing
 from aislewise.streams.stage import entries_of
 from tests.scenario import MINUTE, T0, EmbeddedShop, bought_by, people, purchase, user, view
 
@@ -49,18 +50,18 @@ def test_the_longest_sessions_still_fit_a_changelog_record():
         ]
     )
     assert len(shop.sessions(wide)) == 100
-    assert max(sizes(shop)) < records.MESSAGE_BYTES
+    assert max(sizes(shop)) < packing.MESSAGE_BYTES
 
 
 def test_records_are_packed_in_order_into_messages_that_kafka_takes():
-    sent = [records.Viewed(b"k", n, "", "x" * (n % 7) ** 4, "", "") for n in range(9_000)]
-    messages = records.pack(sent)
+    sent = [records.Viewed(b"k", n, n, "", "x" * (n % 7) ** 4, "") for n in range(9_000)]
+    messages = packing.pack(sent)
     assert len(messages) > 1
-    assert max(map(len, messages)) <= records.MESSAGE_BYTES
-    assert [record for message in messages for record in records.unpack(message)] == sent
+    assert max(map(len, messages)) <= packing.MESSAGE_BYTES
+    assert [record for message in messages for record in packing.unpack(message)] == sent
 
 
 def test_a_record_of_a_newer_format_is_refused():
-    (message,) = records.pack([records.Erased(b"k")])
+    (message,) = packing.pack([records.Erased(b"k")])
     with pytest.raises(AislewiseError, match="Upgrade"):
-        records.unpack(bytes([records.FORMAT_VERSION + 1]) + message[1:])
+        packing.unpack(bytes([records.FORMAT_VERSION + 1]) + message[1:])

@@ -8,10 +8,10 @@ import msgspec
 import pytest
 
 from aislewise.cli.simulation.shop import Recipe
-from aislewise.schemas.records import pack, unpack
 from aislewise.schemas.settings import Settings
 from aislewise.streams.buffered import MemoryStore
 from aislewise.streams.context import Context
+from aislewise.streams.packing import pack, unpack
 from aislewise.streams.stages.drift import surveys, watch
 from aislewise.streams.stages.intake import Intake
 from aislewise.streams.topology import BROADCASTS, STAGES

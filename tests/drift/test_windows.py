@@ -6,9 +6,9 @@ import pytest
 
 from aislewise.models.stocktake import Standing
 from aislewise.schemas.limits import ID_LENGTH
-from aislewise.schemas.records import MESSAGE_BYTES
 from aislewise.schemas.state import ItemState
 from aislewise.schemas.times import DAY
+from aislewise.streams.packing import MESSAGE_BYTES
 from aislewise.streams.stage import entries_of
 from aislewise.streams.stages.drift.calendar import KEPT_WINDOWS
 from tests.scenario import (

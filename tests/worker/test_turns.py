@@ -4,11 +4,12 @@ from collections import Counter, defaultdict
 from types import SimpleNamespace
 
 from aislewise.schemas.outputs import Balance
-from aislewise.schemas.records import UsersChanged, unpack
+from aislewise.schemas.records import UsersChanged
 from aislewise.schemas.settings import Settings
 from aislewise.streams.kafka.rota import Rota
 from aislewise.streams.kafka.topics import STAGE_NAMES, Topics
 from aislewise.streams.kafka.turn import Turn, at_once
+from aislewise.streams.packing import unpack
 from aislewise.streams.stage import Effects
 from aislewise.streams.topology import STAGES
 

@@ -1,13 +1,15 @@
 """What one batch of a client's events adds to each drift window."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Final
 from zlib import crc32
 
 from msgspec.structs import astuple
 
-from aislewise.schemas.records import Bought, Refunded, Requested, Viewed, WindowChanged
+from aislewise.models.ledger import order_times
+from aislewise.models.sessions.timeline import views_in
+from aislewise.schemas.records import Bought, Requested, Run, Viewed, WindowChanged
 from aislewise.schemas.state import Activity
 from aislewise.schemas.tags import FEMALE, MALE
 
@@ -20,7 +22,7 @@ class Activities:
     def __init__(self, window_millis: int) -> None:
         self._millis = window_millis
         self.views: list[Viewed] = []
-        self.orders: list[Bought | Refunded] = []
+        self.orders: list[Bought] = []
         self._windows: defaultdict[int, Activity] = defaultdict(Activity)
 
     def answered(self, request: Requested, removed: int) -> None:
@@ -36,42 +38,51 @@ class Activities:
         activity.male_users += (new_gender == MALE) - (old_gender == MALE)
         activity.female_users += (new_gender == FEMALE) - (old_gender == FEMALE)
 
-    def records(
-        self, client: bytes, buyers: Mapping[int, Mapping[str, Sequence[int]]]
-    ) -> list[WindowChanged]:
-        """`buyers` has the changes to each item's counts, by window."""
-        for activity, count in self._counted(self.views):
-            activity.views = count
-        for activity, count in self._counted([o for o in self.orders if type(o) is Bought]):
-            activity.purchases = count
-        for start, changes in buyers.items():
-            men, women, _, _ = zip(*changes.values(), strict=True)
-            if changed := sum(map(abs, men + women)):
-                activity = self._windows[start]
-                activity.male_buyers, activity.female_buyers = sum(men), sum(women)
-                activity.buyer_changes = changed
+    def bought(self, window: int, men: Collection[int], women: Collection[int]) -> None:
+        """The changes to each item's buyers in the window that starts then."""
+        if changed := sum(map(abs, men)) + sum(map(abs, women)):
+            activity = self._windows[window]
+            activity.male_buyers, activity.female_buyers = sum(men), sum(women)
+            activity.buyer_changes = changed
+
+    def records(self, client: bytes) -> list[WindowChanged]:
+        for activity, count in self._counted(self.views, _view_times):
+            activity.views += count
+        for activity, count in self._counted(self.orders, _order_times):
+            activity.purchases += count
         return [WindowChanged(client, *window) for window in self._windows.items()]
 
     def _at(self, ts: int) -> Activity:
         return self._windows[ts - ts % self._millis]
 
-    def _counted(self, events: Sequence[Viewed | Bought]) -> Iterable[tuple[Activity, int]]:
-        """Each visitor's events are together, so the first and the last show if there are two."""
-        if not events:
-            return
-        millis, times = self._millis, [event.ts for event in events]
-        if (only := min(times) // millis) == max(times) // millis:
-            counts: Mapping[int, int] = {only: len(events)}
-            first, last = {only: events[0]}, {only: events[-1]}
-        else:
-            numbers = [ts // millis for ts in times]
-            counts, last = Counter(numbers), dict(zip(numbers, events, strict=True))
-            first = dict(zip(reversed(numbers), reversed(events), strict=True))
-        for number, count in counts.items():
-            activity, key = self._at(number * millis), first[number].key
-            seen = _mark(key) if key == last[number].key else SEVERAL
-            activity.visitors = _together(activity.visitors, seen)
-            yield activity, count
+    def _counted(
+        self, runs: Sequence[Run], times_in: Callable[[str], Iterable[int]]
+    ) -> Iterator[tuple[Activity, int]]:
+        millis = self._millis
+        own: defaultdict[int, list[Run]] = defaultdict(list)
+        for run in runs:
+            if (number := run.ts // millis) == run.end // millis:
+                own[number].append(run)
+                continue
+            for number, count in Counter([ts // millis for ts in times_in(run.lines)]).items():
+                yield self._seen(number, run.key, run.key), count
+        # Each visitor's runs are together, so the first and the last show if there are two.
+        for number, some in own.items():
+            count = "".join([run.lines for run in some]).count("\n")
+            yield self._seen(number, some[0].key, some[-1].key), count
+
+    def _seen(self, number: int, first: bytes, last: bytes) -> Activity:
+        activity = self._windows[number * self._millis]
+        activity.visitors = _together(activity.visitors, _mark(first) if first == last else SEVERAL)
+        return activity
+
+
+def _view_times(lines: str) -> list[int]:
+    return [ts for _, _, ts in views_in(lines)]
+
+
+def _order_times(lines: str) -> list[int]:
+    return [micros // 1000 for micros in order_times(lines)]
 
 
 def added(old: Activity, new: Activity) -> Activity:

@@ -4,34 +4,28 @@ They are stored as they came, in pages, which costs the stream one encoding and 
 survey adds them up, so a window comes to hold about one row for each item.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Final
 
 from msgspec import Struct, msgpack
 
-from aislewise.schemas.records import CountsChanged
+from aislewise.streams.format_1 import Row, column
 from aislewise.streams.stage import Effects, Store
+from aislewise.streams.stages.sums import Sums, pieces
 
 # The number of the last page written. Each page's key follows it.
 _PAGES: Final = b"\x03"
-# With ids of the greatest length, this many rows still fit one changelog record.
-_ROWS: Final = 800
-_PAGES_AT_ONCE: Final = 16
+_PAGES_AT_ONCE: Final = 4
 
 
-class Change(Struct, array_like=True, gc=False):
-    men: int
-    women: int
-
-
-class Row(Struct, array_like=True, gc=False):
-    item_id: str
-    change: Change
+class Page(Struct):
+    men: Sums
+    women: Sums
 
 
 _encode: Final = msgpack.Encoder().encode
-_decode: Final = msgpack.Decoder(list[Row]).decode
+_decode: Final = msgpack.Decoder(Page | list[Row]).decode
 
 
 class Journal:
@@ -39,39 +33,21 @@ class Journal:
         self._store = store
         self._last = int(store.get_many([_PAGES])[0] or 0)
 
-    def add(self, records: Sequence[CountsChanged], effects: Effects) -> None:
-        rows: defaultdict[tuple[bytes, int], list[object]] = defaultdict(list)
-        for record in records:
-            if record.window is not None:
-                rows[record.key, record.window] += record.rows
-        for (client, window), own in rows.items():
-            self._write(client, window, own, effects)
+    def add(self, client: bytes, window: int, men: Sums, women: Sums, effects: Effects) -> None:
+        prefix = window_key(_PAGES, client, window)
+        for some in zip_longest(pieces(men), pieces(women), fillvalue=Sums()):
+            self._last += 1
+            effects.changes[b"%b%d" % (prefix, self._last)] = _encode(Page(*some))
+        effects.changes[_PAGES] = b"%d" % self._last
 
-    def pages(self, client: bytes, window: int) -> Iterator[tuple[bytes, list[Row]]]:
+    def pages(self, client: bytes, window: int) -> Iterator[tuple[bytes, Page]]:
         """Each with its key."""
-        return ((key, _decode(value)) for key, value in self._pages(client, window))
-
-    def replace(
-        self,
-        client: bytes,
-        window: int,
-        keys: list[bytes],
-        sums: Sequence[object],
-        effects: Effects,
-    ) -> None:
-        """Put rows that add up to the same in the place of some pages."""
-        effects.changes.update(dict.fromkeys(keys))
-        self._write(client, window, sums, effects)
+        for key, value in self._pages(client, window):
+            page = _decode(value)
+            yield key, page if isinstance(page, Page) else Page(column(page, 0), column(page, 1))
 
     def drop(self, client: bytes, window: int, effects: Effects) -> None:
         effects.changes.update((key, None) for key, _ in self._pages(client, window))
-
-    def _write(self, client: bytes, window: int, rows: Sequence[object], effects: Effects) -> None:
-        prefix = window_key(_PAGES, client, window)
-        for at in range(0, len(rows), _ROWS):
-            self._last += 1
-            effects.changes[b"%b%d" % (prefix, self._last)] = _encode(rows[at : at + _ROWS])
-        effects.changes[_PAGES] = b"%d" % self._last
 
     def _pages(self, client: bytes, window: int) -> Iterator[tuple[bytes, bytes]]:
         return entries_under(self._store, window_key(_PAGES, client, window), _PAGES_AT_ONCE)

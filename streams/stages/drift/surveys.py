@@ -1,10 +1,9 @@
 """An item partition's answers to the client stage's questions about windows."""
 
 import time
-from array import array
 from collections import defaultdict
-from collections.abc import Generator, Sequence
-from itertools import count, islice
+from collections.abc import Generator, Mapping, Sequence
+from itertools import chain, count, islice, repeat
 from typing import Final
 
 import numpy as np
@@ -13,7 +12,6 @@ from msgspec import msgpack
 from aislewise.models.stocktake import Sheet, Standing, Stocktake, sheet_of
 from aislewise.schemas.keys import ITEM, partition_of
 from aislewise.schemas.records import (
-    CountsChanged,
     ItemRecord,
     SurveyAsked,
     Surveyed,
@@ -22,6 +20,7 @@ from aislewise.schemas.records import (
 from aislewise.streams.context import Context, Shop
 from aislewise.streams.stage import Effects, Store
 from aislewise.streams.stages.drift.journal import Journal, entries_under
+from aislewise.streams.stages.sums import Sums
 
 _ASKED: Final = b"\x04"
 SLICE_SECONDS: Final = 0.02
@@ -47,8 +46,13 @@ class Surveys:
         self._cost: defaultdict[bytes, float] = defaultdict(float)
         self._effects = Effects()
 
+    def note_buyers(
+        self, client: bytes, windows: Mapping[int, tuple[Sums, Sums]], effects: Effects
+    ) -> None:
+        for window, (men, women) in windows.items():
+            self._journal.add(client, window, men, women, effects)
+
     def note(self, records: Sequence[ItemRecord], effects: Effects) -> None:
-        self._journal.add([r for r in records if type(r) is CountsChanged], effects)
         for record in records:
             if type(record) is SurveyAsked:
                 effects.changes[_ASKED + record.key] = msgpack.encode(record)
@@ -107,20 +111,27 @@ class Surveys:
     def _read_sheet(
         self, client: bytes, window: int, numbers: defaultdict[str, int]
     ) -> Generator[None, None, Sheet]:
-        keys, items, men, women = [], array("i"), array("i"), array("i")
-        for key, rows in self._journal.pages(client, window):
+        keys: list[bytes] = []
+        items: list[int] = []
+        men: list[int] = []
+        women: list[int] = []
+        for key, page in self._journal.pages(client, window):
             keys.append(key)
-            items.fromlist([numbers[row.item_id] for row in rows])
-            men.fromlist([row.change.men for row in rows])
-            women.fromlist([row.change.women for row in rows])
+            items += map(numbers.__getitem__, chain(page.men, page.women))
+            men += chain(page.men.values(), repeat(0, len(page.women)))
+            women += chain(repeat(0, len(page.men)), page.women.values())
             yield None
         sheet = sheet_of(items, men, women)
-        needed = len(sheet.items)
+        needed = np.count_nonzero(sheet.buyers)
         if len(items) > 2 * needed or len(keys) > _SPARE_PAGES + needed // 100:
             item_ids = list(numbers)
-            pairs = zip(sheet.items.tolist(), sheet.buyers.tolist(), strict=True)
-            sums = [(item_ids[number], buyers) for number, buyers in pairs if any(buyers)]
-            self._journal.replace(client, window, keys, sums, self._effects)
+            own = [item_ids[number] for number in sheet.items.tolist()]
+            sums = [
+                {item_id: change for item_id, change in zip(own, changes, strict=True) if change}
+                for changes in sheet.buyers.T.tolist()
+            ]
+            self._effects.changes.update(dict.fromkeys(keys))
+            self._journal.add(client, window, sums[0], sums[1], self._effects)
         return sheet
 
     def _read_products(self, shop: Shop) -> Generator[None, None, dict[str, Standing]]:
