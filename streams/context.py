@@ -18,6 +18,7 @@ from aislewise.schemas.settings import Settings
 from aislewise.schemas.settings.shop import ShopSettings
 from aislewise.schemas.state import ShelfEntry
 from aislewise.schemas.times import now
+from aislewise.streams.quiet_clock import QuietClock
 
 _decode_entry: Final = json.Decoder(ShelfEntry).decode
 _decode_balance: Final = json.Decoder(Balance).decode
@@ -76,6 +77,7 @@ class Context:
         self.settings = settings
         self.partitions = partitions
         self.clock = clock
+        self.quiet_clock = QuietClock()
         self.restate_sessions = restate_sessions
         # True while the input is known to be complete, so that drift waits for nothing more.
         self.settling = False

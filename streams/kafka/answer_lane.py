@@ -9,7 +9,7 @@ from aislewise.streams.kafka.faust_internals.brokers import Brokers
 from aislewise.streams.kafka.lane import SPACING_SECONDS, Lane, Offsets
 from aislewise.streams.kafka.main_lane import MainLane
 
-_TURN_BYTES: Final = 2 * 2**20
+_TURN_BYTES: Final = 4 * 2**20
 # Requests wait this long at most for the events that came before them.
 _PATIENCE_SECONDS: Final = 0.1
 # Once the main lane's turns take longer than this, they would wait in vain.
@@ -29,9 +29,9 @@ class AnswerLane:
         while True:
             await lane.reader.poll(1)
             began = time.monotonic()
-            if fetches := await lane.take(_TURN_BYTES):
+            if haul := await lane.take(_TURN_BYTES):
                 await self._let_events_in()
-                await lane.turn(fetches)
+                await lane.turn(haul)
                 self.positions = lane.reader.positions()
                 if not any(lane.reader.lags().values()):
                     await asyncio.sleep(began + SPACING_SECONDS - time.monotonic())

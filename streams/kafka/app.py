@@ -57,20 +57,18 @@ def build_app(broker: str, folder: Path, context: Context) -> BatchApp:
 
 
 def _take_in(intake: Intake, topic: str, role: str | None, settings: Settings, turn: Turn) -> None:
-    fetches = turn.fetches.pop(topic)
-    # Each fetch is let go as soon as it has been read.
-    while fetches:
-        partition, records, values, *_ = fetches.pop()
+    for partition, records, values, *_ in turn.haul.input(topic):
         origin = Origin(topic=topic, partition=partition.partition, role=role)
         for batch in to_batches(origin, records, values, settings):
             turn.skipped += sum(batch.skipped.values())
-            intake.add(batch)
+            turn.haul.charge(intake.add(batch))
     turn.add(intake.finish())
 
 
 def _step(table: StageTable, topic: str, turn: Turn) -> None:
     """One step for each of a stage's partitions: its records if it has any, else a chore."""
-    messages = {fetch.partition.partition: fetch.values for fetch in turn.fetches.pop(topic, ())}
+    fetches = turn.haul.routed.pop(topic, ())
+    messages = {fetch.partition.partition: fetch.values for fetch in fetches}
     for number in table.owned:
         place = table.name, number
         records = [record for message in messages.get(number, ()) for record in unpack(message)]

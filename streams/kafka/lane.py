@@ -12,8 +12,9 @@ from aiokafka import TopicPartition
 
 from aislewise.streams.kafka import metrics
 from aislewise.streams.kafka.commit import commit
-from aislewise.streams.kafka.faust_internals.reader import Fetch, Reader
+from aislewise.streams.kafka.faust_internals.reader import Reader
 from aislewise.streams.kafka.faust_internals.transactions import Transactions
+from aislewise.streams.kafka.haul import Haul
 from aislewise.streams.kafka.holdings import Holdings
 from aislewise.streams.kafka.turn import Compute, Place, Turn
 from aislewise.streams.kafka.workplace import Workplace
@@ -23,8 +24,6 @@ Offsets = Mapping[TopicPartition, int]
 
 # Under a steady trickle, turns begin this far apart. The first after a lull begins at once.
 SPACING_SECONDS: Final = 0.04
-# Packed records take up this much more once they are objects than JSON does.
-_DENSITY: Final = 4
 
 
 class Lane:
@@ -46,47 +45,34 @@ class Lane:
         # Held through a turn, so that a rebalance can let it finish.
         self.in_turn = asyncio.Lock()
 
-    async def take(self, budget: int) -> list[Fetch]:
-        """About so many bytes. What other stages sent comes first, and so holds input back."""
-        fetches = await self.compute(self._take, budget) if self.reader.holds_any() else []
-        self.reader.fetch_ahead()
-        return fetches
+    async def take(self, budget: int) -> Haul | None:
+        """None if nothing is waiting."""
+        if self.reader.held([*self.routed, *self.inputs]):
+            haul: Haul = await self.compute(Haul, self.reader, self.routed, self.inputs, budget)
+            for topic, fetches in haul.routed.items():
+                for lineage in {record.key for fetch in fetches for record in fetch.records}:
+                    self._holdings.check_lineage(lineage, topic)
+            return haul
+        return None
 
-    async def turn(self, fetches: list[Fetch], chores: Collection[Place] = ()) -> int:
-        """Handle and commit the records, which leave the list. Returns how many keys changed."""
-        at = self._at
+    async def turn(self, haul: Haul | None = None, chores: Collection[Place] = ()) -> None:
+        """Call the agents, and commit what they did."""
+        at, haul = self._at, haul or Haul(self.reader, (), (), 0)
         turn = Turn(at.topics, at.counts, self._stages, self._holdings.lineage, self.compute)
-        turn.chores = chores
-        positions = {fetch.partition: fetch.next_offset for fetch in fetches}
-        taken: Counter[str] = Counter()
-        while fetches:
-            topic = fetches[-1].partition.topic
-            taken[topic] += len(fetches[-1].records)
-            turn.fetches[topic].append(fetches.pop())
+        turn.haul, turn.chores = haul, chores
         async with self.in_turn:
-            await self._call_agents(turn)
-            keys = sum(map(len, turn.changes.values()))
+            for topic in at.topics.roles:
+                if partitions := haul.waiting(topic):
+                    await at.app.deliver(partitions[0], turn)
+            self.reader.fetch_ahead()
+            # Any one partition will do to reach a stage's agent.
+            for stage, number in dict(iter(self._stages)).items():
+                topic = at.topics.repartitions[stage]
+                if topic in haul.routed or turn.concerns(stage):
+                    await at.app.deliver(TopicPartition(topic, number), turn)
             compression = at.context.settings.kafka.compression
-            await commit(turn, positions, self._holdings, self._transactions, compression)
-        self._count(turn, taken)
-        return keys
-
-    def _take(self, budget: int) -> list[Fetch]:
-        routed = self.reader.take(self.routed, budget // _DENSITY)
-        for fetch in routed:
-            for lineage in {record.key for record in fetch.records}:
-                self._holdings.check_lineage(lineage, fetch.partition.topic)
-        left = budget - _DENSITY * sum(fetch.size for fetch in routed)
-        return routed + self.reader.take(self.inputs, max(left, budget // 8))
-
-    async def _call_agents(self, turn: Turn) -> None:
-        app, topics = self._at.app, self._at.topics
-        for topic in [topic for topic in topics.roles if topic in turn.fetches]:
-            await app.deliver(turn.fetches[topic][0].partition, turn)
-        # Any one partition will do to reach a stage's agent.
-        for stage, number in dict(iter(self._stages)).items():
-            if turn.concerns(stage):
-                await app.deliver(TopicPartition(topics.repartitions[stage], number), turn)
+            await commit(turn, haul.positions, self._holdings, self._transactions, compression)
+        self._count(turn, haul.counts)
 
     def _count(self, turn: Turn, taken: Counter[str]) -> None:
         roles = self._at.topics.roles

@@ -19,10 +19,9 @@ from aislewise.streams.kafka.workplace import Workplace
 from aislewise.streams.stage import Stage
 from aislewise.streams.topology import STAGES
 
-# The most that one turn takes from a backlog: about 200,000 events.
-TURN_BYTES: Final = 40 * 2**20
-# Most of a turn's memory goes by the keys that it changes, so it takes less when they are many.
-_TURN_KEYS: Final = 130_000
+# The most that one turn takes from a backlog: 130,000 to 450,000 events, by how many shoppers
+# they are from.
+_TURN_BYTES: Final = 80 * 2**20
 # A term works up to that, so it gets somewhere even if full turns outlast a transaction.
 _FIRST_TURN_BYTES: Final = 2 * 2**20
 _REPORT_SECONDS: Final = 1
@@ -66,6 +65,7 @@ class MainLane:
         while True:
             await lane.reader.poll(rota.patience())
             self._at.broadcasts.models.check_file()
+            await self._follow()
             began = time.monotonic()
             if had_input := await self._turn():
                 rota.note_input(began)
@@ -73,7 +73,7 @@ class MainLane:
             self.positions = lane.reader.positions()
             self._has_moved.set()
             if chores := rota.pick():
-                await lane.turn([], chores)
+                await lane.turn(chores=chores)
                 rota.note_done()
             if not had_input or began > report_at:
                 report_at = time.monotonic() + _REPORT_SECONDS
@@ -94,23 +94,21 @@ class MainLane:
         reader.add(points)
         while reader.remaining({each: ends[each] for each in points}):
             await reader.poll(1)
+            await self._follow()
             await self._turn()
 
     async def _turn(self) -> bool:
         """False if there was no input."""
-        await self._follow()
-        if not (fetches := await self._lane.take(self._budget)):
+        if not (haul := await self._lane.take(self._budget)):
             return False
-        size = sum(fetch.size for fetch in fetches)
-        keys = await self._lane.turn(fetches)
-        if size > _FIRST_TURN_BYTES // 2:
-            fitting = size * _TURN_KEYS // (1 + keys)
-            self._budget = max(_FIRST_TURN_BYTES, min(TURN_BYTES, 2 * self._budget, fitting))
+        with self._at.context.quiet_clock.stopped():
+            await self._lane.turn(haul)
+        self._budget = min(_TURN_BYTES, max(self._budget, 2 * haul.size))
         self._at.health.note_progress()
         return True
 
     async def _follow(self) -> None:
-        for fetch in self._lane.reader.take(self._followed, TURN_BYTES):
+        for fetch in self._lane.reader.take(self._followed, _TURN_BYTES):
             await self._at.broadcasts.follow(fetch)
             self._at.health.note_progress()
 

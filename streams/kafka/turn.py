@@ -8,7 +8,7 @@ from zlib import crc32
 from aiokafka import TopicPartition
 from msgspec import json
 
-from aislewise.streams.kafka.faust_internals.reader import Fetch
+from aislewise.streams.kafka.haul import Haul
 from aislewise.streams.kafka.topics import STAGE_NAMES, Topics
 from aislewise.streams.packing import pack
 from aislewise.streams.stage import Effects, Step
@@ -34,6 +34,8 @@ class Turn:
     handed over in memory. All others go through the stage's topic.
     """
 
+    haul: Haul
+
     def __init__(
         self,
         topics: Topics,
@@ -44,7 +46,6 @@ class Turn:
     ) -> None:
         self._topics, self._counts, self._lineage = topics, counts, lineage
         self.stages, self.compute = stages, compute
-        self.fetches: defaultdict[str, list[Fetch]] = defaultdict(list)
         self.chores: Collection[Place] = ()
         self.handed: defaultdict[Place, list[Any]] = defaultdict(list)
         self.changes: defaultdict[Place, dict[bytes, bytes | None]] = defaultdict(dict)
@@ -53,8 +54,7 @@ class Turn:
         self.skipped = 0
 
     def concerns(self, stage: str) -> bool:
-        fetched = self._topics.repartitions[stage] in self.fetches
-        return fetched or any(name == stage for name, _ in (*self.handed, *self.chores))
+        return any(name == stage for name, _ in (*self.handed, *self.chores))
 
     def add(self, effects: Effects, source: Place | None = None) -> None:
         """Take in a step of a stage partition or, with no `source`, of intake."""

@@ -42,13 +42,16 @@ class Intake:
         self.add(batch)
         return self.finish()
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: Batch) -> int:
+        """Returns how many more records and dead letters there are."""
+        before = self._count()
         faults = [(fault.position, fault.reason, fault.record) for fault in batch.faults]
         for index, error in self._take_in(batch):
             faults.append((batch.positions[index], str(error), batch.values[index]))
         for position, reason, raw in sorted(faults):
             letter = dead_letter(batch.origin, position, reason, raw)
             self._effects.outputs["dead-letters"].append((letter.client_id.encode(), letter))
+        return self._count() - before + len(faults)
 
     def finish(self) -> Effects:
         effects = self._effects
@@ -64,6 +67,9 @@ class Intake:
         # By client, the open runs of views and of purchases, each under its visitor.
         self._runs: defaultdict[Shop, tuple[dict[str, Viewed], dict[str, Bought]]]
         self._runs = defaultdict(lambda: ({}, {}))
+
+    def _count(self) -> int:
+        return sum(map(len, (*self._to_shoppers, *self._effects.routed.values())))
 
     def _take_in(self, batch: Batch) -> list[tuple[int, Unreadable]]:
         """Views and purchases are nearly all of the traffic, so their path makes few calls."""

@@ -50,11 +50,11 @@ class Sweep:
 
     def note(self, shop: Shop, effects: Effects) -> Marks:
         """Call when a client's records are written, since they rest on the current basis."""
-        self._last_input = time.monotonic()
+        self._last_input = self._context.quiet_clock()
         marks = self.marks.get(shop.client_id)
         if marks is None:
             marks = self.marks[shop.client_id] = Marks()
-            self._ended[shop.client_id] = self._last_input
+            self._ended[shop.client_id] = time.monotonic()
             prefix = f"{shop.client_id}\x1f".encode()
             if not self._scan(prefix, prefix):
                 marks.swept = self._basis(shop, marks)
@@ -100,7 +100,7 @@ class Sweep:
 
     def _owed(self, hurry: bool) -> str | None:
         now, clock = time.monotonic(), self._context.clock()
-        is_idle = now - self._last_input > _IDLE_SECONDS
+        is_idle = self._context.quiet_clock() - self._last_input > _IDLE_SECONDS
         pause = 0 if hurry else _PAUSE_WHEN_IDLE if is_idle else _PAUSE_WHEN_BUSY
         least = 0 if hurry or is_idle else _LEAST_SECONDS_WHEN_BUSY
         for client_id, marks in self.marks.items():

@@ -93,13 +93,17 @@ class Reader:
     def remaining(self, ends: Mapping[TopicPartition, int]) -> int:
         return sum(max(0, end - self._cursors[partition].taken) for partition, end in ends.items())
 
-    def holds_any(self) -> bool:
-        return any(cursor.responses for cursor in self._cursors.values())
+    def held(self, partitions: Iterable[TopicPartition]) -> dict[TopicPartition, range]:
+        """The offsets that can be taken now, for the partitions that have any."""
+        cursors = {each: self._cursors[each] for each in partitions if each in self._cursors}
+        return {
+            each: range(c.taken, c.fetched) for each, c in cursors.items() if c.taken < c.fetched
+        }
 
     async def poll(self, seconds: float) -> None:
         """Wait up to so long for something to take."""
         self._request()
-        if self.holds_any():
+        if any(cursor.responses for cursor in self._cursors.values()):
             seconds = min(seconds, _STRAGGLER_SECONDS)
         if requests := list(self._requests.values()):
             done, rest = await asyncio.wait(
@@ -118,15 +122,14 @@ class Reader:
 
     def take(self, partitions: Iterable[TopicPartition], budget: int) -> list[Fetch]:
         """About `budget` bytes of records, shared out so that no partition holds up another."""
-        cursors = self._cursors
-        waiting = [each for each in partitions if each in cursors and cursors[each].responses]
-        waiting.sort(key=lambda each: cursors[each].fetched - cursors[each].taken)
-        fetches = []
-        for served, partition in enumerate(waiting):
-            fetch = cursors[partition].take(partition, max(1, budget // (len(waiting) - served)))
-            budget -= fetch.size
-            fetches.append(fetch)
+        held, fetches = self.held(partitions), []
+        for served, partition in enumerate(sorted(held, key=lambda each: len(held[each]))):
+            fetches.append(self.take_from(partition, max(1, budget // (len(held) - served))))
+            budget -= fetches[-1].size
         return fetches
+
+    def take_from(self, partition: TopicPartition, budget: int) -> Fetch:
+        return self._cursors[partition].take(partition, budget)
 
     def _forget_answered(self) -> None:
         for node in [node for node, request in self._requests.items() if request.done()]:
@@ -151,6 +154,8 @@ class Reader:
             cursor = self._cursors[partition]
             _, stable_end, _, aborted, *_, data = fields
             if data and (batches := deque(committed_batches(data, aborted or ()))):
+                # In this order, since another thread may be taking from them.
+                fetched = batches[-1][1]
                 cursor.responses.append(batches)
-                cursor.fetched = batches[-1][1]
+                cursor.fetched = fetched
             cursor.end = max(stable_end, cursor.fetched)

@@ -38,10 +38,10 @@ class Round(Struct, array_like=True):
 class Calendar:
     """`now` is the clock, in milliseconds."""
 
-    def __init__(self) -> None:
+    def __init__(self, pace: Pace) -> None:
         self.windows: dict[int, Window] = {}
         self.round = Round()
-        self.pace = Pace()
+        self.pace = pace
         # The item partitions that have sent their part of each awaited window.
         self.answered: defaultdict[int, set[int]] = defaultdict(set)
         # In monotonic seconds: when each window last grew by `_GROWTH`, and to what size.
@@ -54,7 +54,7 @@ class Calendar:
         self.pace.note_input()
         size = size_of(window.activity)
         if size > (1 + _GROWTH) * self._grown.get(start, (0, 0))[1]:
-            self._grown[start] = self.pace.last_input, size
+            self._grown[start] = time.monotonic(), size
         return window
 
     def has_clock(self, start: int, now: int) -> bool:

@@ -3,6 +3,8 @@
 import time
 from typing import Final
 
+from aislewise.streams.quiet_clock import QuietClock
+
 # The pause between two rounds, as a multiple of the CPU time that the last one took.
 _PAUSE_WHEN_BUSY: Final = 200
 _PAUSE_WHEN_IDLE: Final = 20
@@ -14,27 +16,28 @@ _OWN_COST: Final = -1
 
 
 class Pace:
-    def __init__(self) -> None:
+    def __init__(self, quiet_clock: QuietClock) -> None:
+        self._quiet_clock, self._quiet_since = quiet_clock, quiet_clock()
         self.has_news = True
         # Whether the last look was one that waits for nothing, and no input has come since.
         self.is_settled = False
         # CPU seconds of the last round, by item partition.
         self.costs: dict[int, float] = {}
-        self.last_input = self.last_look = time.monotonic()
+        self.last_look = time.monotonic()
         self._window_seconds = 0.0
 
     def note_input(self) -> None:
-        self.has_news, self.is_settled, self.last_input = True, False, time.monotonic()
+        self.has_news, self.is_settled, self._quiet_since = True, False, self._quiet_clock()
 
     def is_due(self, hurry: bool) -> bool:
         if hurry and self.has_news:
             return True
-        now = time.monotonic()
-        waited = now - self.last_look
+        waited = time.monotonic() - self.last_look
         if waited < max(_SHORTEST_PAUSE, 0 if self.has_news else REFRESH * self._window_seconds):
             return False
+        is_idle = self._quiet_clock() - self._quiet_since > _IDLE_SECONDS
         # However busy, a window shouldn't pass without a report.
-        is_pressing = now - self.last_input > _IDLE_SECONDS or waited > self._window_seconds / 2
+        is_pressing = is_idle or waited > self._window_seconds / 2
         pause = _PAUSE_WHEN_IDLE if is_pressing else _PAUSE_WHEN_BUSY
         return waited >= pause * sum(self.costs.values())
 

@@ -17,6 +17,7 @@ from aislewise.streams.context import Context
 from aislewise.streams.stage import Effects, Store
 from aislewise.streams.stages.drift.calendar import Calendar, Round
 from aislewise.streams.stages.drift.journal import entries_under, window_key
+from aislewise.streams.stages.drift.pace import Pace
 from aislewise.streams.stages.drift.reports import REPORTS, Reports
 from aislewise.streams.stages.drift.surveys import SLICE_SECONDS
 
@@ -36,7 +37,9 @@ class Watch:
         self, context: Context, store: Store, users: Callable[[bytes], tuple[int, int]]
     ) -> None:
         self._context, self._store, self._users = context, store, users
-        self._calendars: defaultdict[bytes, Calendar] = defaultdict(Calendar)
+        self._calendars: defaultdict[bytes, Calendar] = defaultdict(
+            lambda: Calendar(Pace(context.quiet_clock))
+        )
         for key, value in entries_under(store, _WINDOWS):
             client, start, _ = key[1:].split(b"\x1f")
             self._calendars[client].windows[int(start)] = msgpack.decode(value, type=Window)
