@@ -73,9 +73,10 @@ class Behaviour(Struct, array_like=True, gc=False):
         self.male_items += male
         self.female_items += female
         self.other_items += len(products) - male - female
-        for lean in filter(None, map(shelf.lean, products)) if with_leans else ():
-            self.lean_sum += lean
-            self.lean_items += 1
+        if with_leans:
+            for lean in filter(None, map(shelf.lean, products)):
+                self.lean_sum += lean
+                self.lean_items += 1
 
     @property
     def items(self) -> int:

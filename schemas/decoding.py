@@ -182,7 +182,7 @@ def _check_meaning(event: Event, raw: bytes) -> None:
     elif isinstance(event, Refund):
         if event.order_id in (None, "") and event.item_id in (None, ""):
             raise Unreadable("The refund has neither an order_id nor an item_id.")
-    elif isinstance(event, Item | Override) or (
+    elif isinstance(event, (Item, Override)) or (
         isinstance(event, User) and event.consent is not False
     ):
         if event.ts and parse_time(event.ts) > now() + limits.DAYS_AHEAD * DAY:

@@ -54,7 +54,7 @@ class Browsing:
         self._trained = shop.model.sessions if shop.model else None
         self._model = self._trained or _FIRST_DAY
         self._scorer = shop.model_digest % 2**32 if self._trained else 0
-        self._reach = self._model.reach
+        self._reach, self._users = self._model.reach, shop.key_prefix[USER]
         self._at_hand = max(2 * self._reach + 1, RECENT_SESSIONS)
         self._idle, self._max_views = shop.idle_millis, shop.settings.max_views_per_session
         self._touched: dict[int, Session] = {}
@@ -120,10 +120,9 @@ class Browsing:
         self._absorbed.clear()
 
     def recheck(self, key: bytes, visitor_id: str, shopper: Shopper) -> None:
-        """Review the recent sessions if the item tags or the model now score one differently."""
-        recent = shopper.sessions[-RECENT_SESSIONS:]
-        stale = [session for session in recent if self._score(session) != session.score]
-        self._touched.update({id(session): session for session in stale})
+        """Score the recent sessions again, since the item tags or the model may have changed."""
+        for session in shopper.sessions[-RECENT_SESSIONS:]:
+            self._touched[id(session)] = session
         self.review(key, visitor_id, shopper, viewed=False)
 
     def _touch_all(self, shopper: Shopper) -> None:
@@ -171,11 +170,8 @@ class Browsing:
             first += 1
         if shopper.archived and first < 2 * self._reach:
             first += self._open_archive(key, shopper)
-        scores, starts, chance = (
-            [*map(_SCORE, sessions)],
-            [*map(_START, sessions)],
-            self._model.p_male,
-        )
+        scores, starts = [*map(_SCORE, sessions)], [*map(_START, sessions)]
+        chance = self._model.p_male
         for index in range(first - self._reach if first > self._reach else 0, len(sessions)):
             session = sessions[index]
             p_male = round(chance(scores, starts, index) * 10_000) / 10_000
@@ -202,7 +198,7 @@ class Browsing:
 
     def _publish(self, key: bytes, visitor_id: str, session: Session, gone: bool = False) -> None:
         client_id = self._shop.client_id
-        is_user = key.startswith(self._shop.key_prefix[USER])
+        is_user = key.startswith(self._users)
         tag = SessionTag(
             client_id,
             session.session_id,

@@ -84,10 +84,8 @@ class Counting:
             if gender:
                 self._tally.user(gender, 1)
         old = read_ledger(key, shopper, self._store, self._effects)
-        if old or (carried and not shopper.capped):
-            products = self._shelf.products
-            room = carried[: max(0, self._max_items - old.count(CARRIED))] if carried else ()
-            new = [item_fact(CARRIED, item_id, products.get(item_id, item_id)) for item_id in room]
+        new = self._carried_facts(old, carried) if carried and not shopper.capped else []
+        if old or new:
             self._recount(key, shopper, old, new, gender)
         shopper.counted = gender
 
@@ -139,6 +137,10 @@ class Counting:
         known: Container[str] = old if count <= _MANY else set(ledger.facts(old))
         return "".join([fact for fact in dict.fromkeys(ledger.facts(new)) if fact not in known])
 
+    def _carried_facts(self, old: str, carried: Sequence[str]) -> list[str]:
+        products, room = self._shelf.products, max(0, self._max_items - old.count(CARRIED))
+        return [item_fact(CARRIED, item, products.get(item, item)) for item in carried[:room]]
+
     def _refund_fact(self, refund: Refunded) -> str:
         product = self._shelf.products.get(refund.item_id, refund.item_id)
         return order_fact(
@@ -155,7 +157,7 @@ class Counting:
         if gender != shopper.counted or (gender and text != old):
             self._move_counts(shopper.counted, old, gender, text)
         shopper.counted, shopper.behaviour = gender, Behaviour()
-        if not has_refused(shopper):
+        if (PURCHASE in text or CARRIED in text) and not has_refused(shopper):
             shopper.behaviour.add(ledger.owned(text), shelf, self._has_model)
         if text != old or (len(text) > self._surely_within and self._is_past(text)):
             self._save(key, shopper, text, intact)

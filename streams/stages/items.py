@@ -185,10 +185,10 @@ class _Step:
         elif not (news or is_stale):
             return
         if retagged:
-            shelved = _entry(state, old_card)
+            shelved = _entry(state, old_card) if state.source else _NOT_SHELVED
             state.tag, state.source = tag.tag, tag.source
-            if (entry := _entry(state, card)) is not shelved:
-                self._shelve(key, shelved, entry)
+            if card or tag.source != "none" or shelved is not _NOT_SHELVED:
+                self._shelve(key, shelved, _entry(state, card))
         self._effects.changes[key] = _encode(state)
 
     def finish(self) -> None:

@@ -22,7 +22,7 @@ def rare_record(
     event: events.Event, shop: Shop, ts: int, micros: int, stated: bool
 ) -> records.Record:
     """`stated` says whether the event had a time of its own."""
-    if isinstance(event, events.Item | events.Override):
+    if isinstance(event, (events.Item, events.Override)):
         key = make_key(shop.client_id, ITEM, str(event.item_id))
         return records.Listed(key, _listing(event, micros))
     key = make_key(shop.client_id, USER, str(event.user_id))

@@ -1,6 +1,7 @@
 """The shopper stage: it owns every fact about a person, and only sums leave it."""
 
 import secrets
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from hashlib import blake2b
@@ -41,41 +42,16 @@ class Shoppers:
         own: defaultdict[bytes, list[Any]] = defaultdict(list)
         for record in records:
             own[record.key].append(record)
-        # In key order, RocksDB reads and writes faster, and each client's shoppers are together.
-        keys = sorted(own)
-        stored = self._store.get_many(keys)
-        gone = self._already_erased(keys, stored) if self._secret else set()
-        erasing = (
-            {r.key for r in records if type(r) is Erased} if Erased in map(type, records) else ()
-        )
+        erasing = {record.key for record in records if type(record) is Erased}
         effects = Effects()
-        by_client: defaultdict[str, list[tuple[bytes, str, str, bytes | None]]] = defaultdict(list)
-        for key, value in zip(keys, stored, strict=True):
-            client_id, kind, visitor_id = key.decode().split("\x1f")
-            by_client[client_id].append((key, kind, visitor_id, value))
-        for client_id, shoppers in by_client.items():
-            shop = self._context.shop(client_id)
-            is_new = client_id not in self._sweep.marks
-            marks = self._sweep.note(shop, effects)
-            visits = Visits(self._context, shop, self._store, effects)
-            tomorrow = (_event_day(marks) + 1) * DAY
-            for key, kind, visitor_id, value in shoppers:
-                shopper = decode_shopper(value) if value else Shopper()
-                if key in gone or key in erasing:
-                    if value:
-                        visits.remove(key, kind, shopper, erased=True)
-                    if key not in gone:
-                        effects.changes[self._hash(key, effects)] = b"\x01"
-                    visits.turn_away(own[key])
-                    continue
-                if kind == ANONYMOUS and not marks.anonymous:
-                    marks.anonymous = True
-                    self._sweep.save(client_id, effects)
-                visits.visit(key, kind, visitor_id, shopper, value, own[key])
-                if shopper.last_seen >= tomorrow and self._witness(marks, key, shopper.last_seen):
-                    tomorrow = (_event_day(marks) + 1) * DAY
-                    self._sweep.save(client_id, effects)
-            visits.finish(is_new)
+        # In key order, RocksDB reads and writes faster, and each client's shoppers are together.
+        keys, start = sorted(own), 0
+        while start < len(keys):
+            client = keys[start].partition(b"\x1f")[0]
+            # A space is the byte after the separator.
+            end = bisect_left(keys, client + b" ", start)
+            self._visit(self._context.shop(client.decode()), keys[start:end], own, erasing, effects)
+            start = end
         return effects
 
     def has_chores(self, hurry: bool = False) -> bool:
@@ -91,6 +67,39 @@ class Shoppers:
                 found = preference_of(shopper, self._context.shop(client_id))
                 yield user_tag(client_id, kind, visitor_id, found)
 
+    def _visit(
+        self,
+        shop: Shop,
+        keys: list[bytes],
+        records: dict[bytes, list[Any]],
+        erasing: set[bytes],
+        effects: Effects,
+    ) -> None:
+        is_new = shop.client_id not in self._sweep.marks
+        marks = self._sweep.note(shop, effects)
+        visits = Visits(self._context, shop, self._store, effects)
+        tomorrow = (_event_day(marks) + 1) * DAY
+        stored = self._store.get_many(keys)
+        gone = self._already_erased(keys, stored) if self._secret else set()
+        for key, value in zip(keys, stored, strict=True):
+            _, kind, visitor_id = key.decode().split("\x1f")
+            shopper = decode_shopper(value) if value else Shopper()
+            if key in gone or key in erasing:
+                if value:
+                    visits.remove(key, kind, shopper, erased=True)
+                if key not in gone:
+                    effects.changes[self._hash(key, effects)] = b"\x01"
+                visits.turn_away(records[key])
+                continue
+            if kind == ANONYMOUS and not marks.anonymous:
+                marks.anonymous = True
+                self._sweep.save(shop.client_id, effects)
+            visits.visit(key, kind, visitor_id, shopper, value, records[key])
+            if shopper.last_seen >= tomorrow and self._witness(marks, key, shopper.last_seen):
+                tomorrow = (_event_day(marks) + 1) * DAY
+                self._sweep.save(shop.client_id, effects)
+        visits.finish(is_new)
+
     def _basis(self, shop: Shop, marks: Marks) -> int:
         days = (self._context.clock() // DAY, _event_day(marks)) if marks.anonymous else ()
         return digest(shop.shelf_digest, shop.settings_digest, shop.model_digest, days)
@@ -103,9 +112,9 @@ class Shoppers:
         seen_before = (_event_day(marks) - idle_days) * DAY
         touched_before = visits.minute - idle_days * 24 * 60
         for key, value in entries:
-            _, kind, visitor_id, *suffix = key.decode().split("\x1f")
-            if suffix:
+            if len(parts := key.decode().split("\x1f")) > 3:
                 continue
+            _, kind, visitor_id = parts
             shopper = decode_shopper(value)
             is_idle = 0 < shopper.last_seen < seen_before or shopper.touched < touched_before
             if is_idle and kind == ANONYMOUS and not has_refused(shopper):
