@@ -46,6 +46,7 @@ def parse_options():
     add("--commit-ms", type=int, default=1000, help="the peers' commit interval")
     add("--seconds", type=float, default=15, help="of load in the latency part")
     add("--load", type=float, help="events a second in the latency part; by default half of full")
+    add("--workers", type=int, default=1, help="in the latency part")
     add("--shoppers", type=int, nargs="+", default=[10**6, 10**7], help="sizes for memory")
     add("--size", type=int, default=10**6, help="keys for restore, events for run, large for paths")
     add("--paths", nargs="+", choices=paths.PATHS, default=list(paths.PATHS))

@@ -129,6 +129,20 @@ class Rig:
                 messages[self.prefix + topic, partition].append((key, value, None))
             await (producer or self._live).write(messages)
 
+    async def time_to_catch_up(self):
+        """Until the workers have committed every view and purchase sent so far."""
+        ends = {}
+        for topic in ("browse", "purchases"):
+            ends |= await (await self.outcome(topic)).ends()
+        async with open_admin(self.broker.address, self.settings) as admin:
+            began = time.monotonic()
+            while True:
+                done = await admin.list_consumer_group_offsets(self.topics.group_id)
+                if all(done[each].offset >= end for each, end in ends.items()):
+                    return time.monotonic() - began
+                self.check_alive()
+                await asyncio.sleep(_SAMPLE_SECONDS)
+
     async def outcome(self, topic):
         if topic not in self._outcomes:
             self._outcomes[topic] = await self._cleanup.enter_async_context(

@@ -13,9 +13,10 @@ AISLEWISE = ENGINES["aislewise"]
 
 
 async def latency(broker, options):
-    """Requests' delays while views and purchases arrive at half of the rate it can sustain."""
+    """Requests' delays while views and purchases arrive at half of the rate of a backlog."""
     async with Rig(broker, AISLEWISE) as rig:
-        rig.start()
+        for _ in range(options.workers):
+            rig.start()
         *_, full = await rig.rounds(workloads.skewed(options.events), 2)
         half = options.load or full["events_per_second"] / 2
         workload = workloads.skewed(round(half * options.seconds)).of("loaded")
@@ -25,9 +26,14 @@ async def latency(broker, options):
         delays = await probe(
             rig, "filtered-recommendations", request(workload), options.seconds, load, half
         )
-        busy = (rig.cpu_seconds() - began[1]) / (time.monotonic() - began[0])
-    rates = {"full_per_second": full["events_per_second"], "load_per_second": half}
-    return show("requests", {**rates, "worker_cores": busy, **delays})
+        figures = {
+            "full_per_second": full["events_per_second"],
+            "load_per_second": half,
+            "shoppers": len(workload.female),
+            "worker_cores": (rig.cpu_seconds() - began[1]) / (time.monotonic() - began[0]),
+            "events_behind_seconds": await rig.time_to_catch_up(),
+        }
+    return show("requests", figures | delays)
 
 
 async def memory(broker, options):

@@ -11,9 +11,11 @@ from aislewise.streams.kafka.main_lane import MainLane
 
 _TURN_BYTES: Final = 4 * 2**20
 # Requests wait this long at most for the events that came before them.
-_PATIENCE_SECONDS: Final = 0.1
+_PATIENCE_SECONDS: Final = 0.09
 # Once the main lane's turns take longer than this, they would wait in vain.
-_SHORT_TURN_SECONDS: Final = 0.05
+_SHORT_TURN_SECONDS: Final = 0.045
+# A poll that takes longer than this found nothing at first.
+_AT_ONCE_SECONDS: Final = 0.01
 
 
 class AnswerLane:
@@ -25,21 +27,23 @@ class AnswerLane:
 
     async def work(self) -> None:
         """Never returns."""
-        lane = self._lane
+        lane, began = self._lane, time.monotonic()
         while True:
+            # What is there at once may have come at any time since the last turn began.
+            arrived, polled = began, time.monotonic()
             await lane.reader.poll(1)
-            began = time.monotonic()
+            if (began := time.monotonic()) > polled + _AT_ONCE_SECONDS:
+                arrived = began
             if haul := await lane.take(_TURN_BYTES):
-                await self._let_events_in()
+                await self._let_events_in(arrived + _PATIENCE_SECONDS)
                 await lane.turn(haul)
                 self.positions = lane.reader.positions()
                 if not any(lane.reader.lags().values()):
                     await asyncio.sleep(began + SPACING_SECONDS - time.monotonic())
 
-    async def _let_events_in(self) -> None:
+    async def _let_events_in(self, until: float) -> None:
         """A page view and the request for that page come together, and the view should count."""
-        if self._main.turn_seconds < _SHORT_TURN_SECONDS:
+        if self._main.turn_seconds < _SHORT_TURN_SECONDS and time.monotonic() < until:
             ends = await self._brokers.committed_ends(self._main.sources)
             with suppress(TimeoutError):
-                async with asyncio.timeout(_PATIENCE_SECONDS):
-                    await self._main.reach(ends)
+                await asyncio.wait_for(self._main.reach(ends), until - time.monotonic())

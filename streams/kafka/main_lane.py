@@ -7,6 +7,7 @@ thread, which leaves the event loop to the answer lane.
 import asyncio
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Final
 
 from aiokafka import TopicPartition
@@ -38,7 +39,7 @@ class MainLane:
     ) -> None:
         self._at, self._holdings, self._stages, self._lane = at, holdings, stages, lane
         self._followed, self._budget = followed, _FIRST_TURN_BYTES
-        self._has_moved = asyncio.Event()
+        self._has_moved, self._is_awaited = asyncio.Event(), asyncio.Event()
         # All that a request's answer can rest on comes from these.
         routed = [each for each, place in lane.routed.items() if place[0] == "shoppers"]
         self.sources = [*followed, *routed, *lane.inputs]
@@ -80,14 +81,19 @@ class MainLane:
                 report()
                 await self._flush_tables()
             self._at.health.note_progress()
-            if had_input:
-                await asyncio.sleep(began + SPACING_SECONDS - time.monotonic())
+            if had_input and (rest := began + SPACING_SECONDS - time.monotonic()) > 0:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._is_awaited.wait(), rest)
 
     async def reach(self, ends: Offsets) -> None:
         """Wait until everything before these offsets has taken effect."""
-        while any(self.positions[each] < end for each, end in ends.items()):
-            self._has_moved.clear()
-            await self._has_moved.wait()
+        try:
+            while any(self.positions[each] < end for each, end in ends.items()):
+                self._is_awaited.set()
+                self._has_moved.clear()
+                await self._has_moved.wait()
+        finally:
+            self._is_awaited.clear()
 
     async def _read_up_to(self, ends: Offsets, points: Offsets) -> None:
         reader = self._lane.reader
