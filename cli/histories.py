@@ -59,7 +59,7 @@ def _runner(settings: Settings, report: FileReport) -> Runner:
                 for _, letter in records
             )
 
-    return Runner(settings, sink=note, drift=False)
+    return Runner(settings, sink=note, drift=False, fresh_answers=False)
 
 
 def _finish(runner: Runner, report: FileReport, source: str) -> dict[str, History]:

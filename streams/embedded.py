@@ -49,7 +49,8 @@ class Runner:
     The folder keeps each client's last model, since its tags rest on it. `sink` gets each step's
     outputs, a topic at a time. With `draft`, the folder changes only if the `with` block ends
     without an error; otherwise `settle` stores everything so far. Without `drift`, `settle` makes
-    no drift reports, which survey every item.
+    no drift reports, which survey every item. Without `fresh_answers`, tags are not brought up to
+    date for a request.
     """
 
     def __init__(
@@ -62,9 +63,10 @@ class Runner:
         draft: bool = False,
         read_only: bool = False,
         drift: bool = True,
+        fresh_answers: bool = True,
     ) -> None:
         self.context = Context(settings, 1, clock, restate_sessions=True)
-        self._sink, self._drift = sink, drift
+        self._sink, self._drift, self._fresh_answers = sink, drift, fresh_answers
         self._open = ExitStack()
         self._store: MemoryStore | RocksStore = MemoryStore()
         if state:
@@ -143,8 +145,9 @@ class Runner:
         """A request is answered from the events before it, as far as the credit lasts."""
         start, joined = 0, b"".join(batch.values)
         self._gathered += len(joined)
+        has_requests = self._fresh_answers and _REQUEST in joined
         self._credit = min(_FIRST_CREDIT, self._credit + _CREDIT_PER_EVENT * len(batch.values))
-        for edge, is_request in _edges_of_requests(batch.values) if _REQUEST in joined else ():
+        for edge, is_request in _edges_of_requests(batch.values) if has_requests else ():
             if self._credit > 0:
                 self._take_in(batch, start, edge)
                 self._drain()
@@ -153,7 +156,7 @@ class Runner:
         self._take_in(batch, start, len(batch.values))
         if batch.faults:
             self._intake.add(Batch(batch.origin, (), (), (), batch.faults))
-        if _REQUEST in joined:
+        if has_requests:
             self._end_step()
 
     def _take_in(self, batch: Batch, start: int, end: int) -> None:

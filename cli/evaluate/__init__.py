@@ -36,9 +36,16 @@ class _Reports(TyperGroup):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if args and args[0] not in (*REPORTS, "--help"):
-            asked = self.get_command(ctx, "sessions").make_context("sessions", list(args)).params
-            args = [_evident_report(asked), *args]
+            args = [self._report_for(ctx, args), *args]
         return super().parse_args(ctx, args)
+
+    def _report_for(self, ctx: Any, args: list[str]) -> str:
+        # Of the two reports, only the filter's takes a model.
+        if any(arg.partition("=")[0] == "--model" for arg in args):
+            return "filter"
+        return _evident_report(
+            self.get_command(ctx, "sessions").make_context("sessions", list(args)).params
+        )
 
 
 def _evident_report(asked: dict[str, Any]) -> str:

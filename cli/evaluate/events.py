@@ -57,7 +57,7 @@ class ShopEvents(NamedTuple):
         )
 
     def _run(self, events: Iterable[Event]) -> tuple[Runner, History]:
-        runner = Runner(self.settings, drift=False)
+        runner = Runner(self.settings, drift=False, fresh_answers=False)
         feed(runner, events)
         return runner, histories(runner).get(self.client_id) or History()
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from aislewise.models.item_tag import BLANK_CARD, read_card, weigh
-from aislewise.models.names.table import p_male
+from aislewise.models.names.odds import p_male
 from aislewise.models.preference import Behaviour, preference
 from aislewise.schemas.state import ItemState, Listing, Profile
 from aislewise.schemas.tags import NEUTRAL, Tag

@@ -43,9 +43,7 @@ def final_scores(model: SessionModel, rows: Examples, is_live: bool = False) -> 
         scores: list[float] = []
         starts = [session.start for session in rows.sessions[run]]
         for index, session in enumerate(rows.sessions[run]):
-            scores.append(
-                model.score(session.items, session.categories, session.start, session.end)
-            )
+            scores.append(model.score(session.items, session.categories, session.start))
             if is_live:
                 p_male.append(model.p_male(scores, starts, index))
         if not is_live:

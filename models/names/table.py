@@ -1,6 +1,7 @@
 """From a first-name field to the odds that its bearer is male.
 
 >>> names = load_names(())
+>>> from aislewise.models.names.odds import p_male
 >>> [p_male(names.odds(name), None) for name in ("JOSÉ-Luis", "Mary Thomas", "J. Thomas")]
 [0.99, 0.02, None]
 """
@@ -11,10 +12,8 @@ from typing import Final
 
 from aislewise.models.names.built_in import built_in_percent
 from aislewise.models.names.given import FEMALE_TITLES, MALE_TITLES, NO_GENDER_TITLE, name_words
-from aislewise.models.names.odds import Odds, p_male
+from aislewise.models.names.odds import Odds
 from aislewise.models.names.own import read_tables
-
-__all__ = ["Names", "load_names", "p_male"]
 
 _TITLES: Final[dict[str, Odds]] = {
     **dict.fromkeys(MALE_TITLES, (99,)),

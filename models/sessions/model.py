@@ -41,7 +41,7 @@ class SessionModel(Struct, frozen=True, forbid_unknown_fields=True):
         """How many sessions either side the window reads."""
         return self.window.reach
 
-    def score(self, items: Sequence[str], categories: Sequence[str], start: int, end: int) -> float:
+    def score(self, items: Sequence[str], categories: Sequence[str], start: int) -> float:
         """One session's own evidence, whatever the order of its views; 0 when none is known."""
         evidence = self.scorer.score(items, categories, start)
         return evidence and evidence + self.shift

@@ -9,9 +9,9 @@
     answers         answers-repartition       answers    filtered-recommendations, shoppers, clients
 
 Each table has a changelog topic; that of `answers` holds only offsets. Every worker also follows
-shelf, balance and models (broadcasts.py). An agent is called once in a turn of its lane, with all
-that was fetched for it (lane.py), and adds its results to that turn, which is then committed whole
-(commit.py).
+shelf, balance and models (broadcasts.py). An agent is called with a turn of its lane (lane.py).
+It takes all of its records from that turn and adds its results to it, and the turn is then
+committed whole (commit.py).
 """
 
 from collections.abc import Callable
@@ -57,12 +57,12 @@ def build_app(broker: str, folder: Path, context: Context) -> BatchApp:
 
 
 def _take_in(intake: Intake, topic: str, role: str | None, settings: Settings, turn: Turn) -> None:
+    turn.intakes[topic] = intake
     for partition, records, values, *_ in turn.haul.input(topic):
         origin = Origin(topic=topic, partition=partition.partition, role=role)
         for batch in to_batches(origin, records, values, settings):
             turn.skipped += sum(batch.skipped.values())
             turn.haul.charge(intake.add(batch))
-    turn.add(intake.finish())
 
 
 def _step(table: StageTable, topic: str, turn: Turn) -> None:

@@ -1,7 +1,7 @@
 """What one turn takes from its lane's reader."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Final
 
 from aiokafka import TopicPartition
@@ -14,23 +14,27 @@ _PIECE_BYTES: Final = 256 * 2**10
 _RECORD_BYTES: Final = 480
 # Packed records stand for this many times their size in input.
 _DENSITY: Final = 12
+# The part of the budget that all input partitions share evenly.
+_EVEN_PART: Final = 1 / 16
 
 
 class Haul:
-    """About `budget` bytes of what the reader holds now.
+    """About `budget` bytes of what was waiting when it was made.
 
-    What other stages sent comes first, so that input is held back while they are behind. Input
-    partitions share the rest by how much each holds, and none goes without.
+    What other stages sent comes first, so that input is held back while they are behind. Then each
+    input partition gives a little, and a backlog is taken from one partition number at a time,
+    the one after `after` first. Producers mostly key by visitor, so that brings many events of few
+    shoppers, and a shopper costs far more than an event.
     """
 
     def __init__(
         self,
         reader: Reader,
-        routed: Iterable[TopicPartition],
-        inputs: Iterable[TopicPartition],
-        budget: int,
+        routed: Iterable[TopicPartition] = (),
+        inputs: Collection[TopicPartition] = (),
+        budget: int = 0,
+        after: int = -1,
     ) -> None:
-        self._reader, self._held = reader, reader.held(inputs)
         self.routed: defaultdict[str, list[Fetch]] = defaultdict(list)
         # The next offset of each partition that was read, and the records read of each topic.
         self.positions: dict[TopicPartition, int] = {}
@@ -39,23 +43,41 @@ class Haul:
         for fetch in reader.take(routed, budget // _DENSITY):
             self.routed[fetch.partition.topic].append(fetch)
             self._note(fetch, _DENSITY)
-        self._limit = max(budget, self.size + budget // 8)
+        self._reader, self._limit = reader, max(budget, self.size + budget // 8)
+        self._ends = reader.ends(inputs)
+        self._numbers = sorted({each.partition for each in inputs}, key=lambda n: (n > after, -n))
+        # The last partition number that it went deep into.
+        self.number = after
+        held = reader.held(inputs)
+        self._quotas = {each: budget * _EVEN_PART / len(held) for each in held}
 
     def waiting(self, topic: str) -> list[TopicPartition]:
-        return [each for each in self._held if each.topic == topic]
+        """The topic's partitions that `input` would read now."""
+        return [*self._reader.held(each for each in self._quotas if each.topic == topic)]
 
     def input(self, topic: str) -> Iterator[Fetch]:
+        reader = self._reader
         for partition in self.waiting(topic):
-            total, held = sum(map(len, self._held.values())), self._held.pop(partition)
-            share_ends = self.size + (self._limit - self.size) * len(held) // total
-            while True:
-                yield self._note(fetch := self._reader.take_from(partition, _PIECE_BYTES))
-                if self.size >= share_ends or fetch.next_offset >= held.stop:
-                    break
+            enough, end = self.size + self._quotas[partition], self._ends[partition]
+            while self.size < enough and reader.lag(partition, end) and reader.held([partition]):
+                yield self._note(reader.take_from(partition, _PIECE_BYTES))
 
     def charge(self, records: int) -> None:
         """Count in what intake has made of the last piece."""
         self.size += _RECORD_BYTES * records
+
+    def go_deeper(self) -> list[TopicPartition]:
+        """Choose the partitions that `input` reads next, which may still have to be fetched."""
+        self._quotas = {}
+        while self._numbers and (left := self._limit - self.size) > 0:
+            own = [each for each in self._ends if each.partition == self._numbers[-1]]
+            lags = {each: self._reader.lag(each, self._ends[each]) for each in own}
+            if total := sum(lags.values()):
+                self._quotas = {each: left * lag / total for each, lag in lags.items() if lag}
+                self.number = self._numbers[-1]
+                return [*self._quotas]
+            self._numbers.pop()
+        return []
 
     def _note(self, fetch: Fetch, density: int = 1) -> Fetch:
         self.positions[fetch.partition] = fetch.next_offset

@@ -24,6 +24,8 @@ Offsets = Mapping[TopicPartition, int]
 
 # Under a steady trickle, turns begin this far apart. The first after a lull begins at once.
 SPACING_SECONDS: Final = 0.04
+# A turn waits this long at most for more of a backlog.
+_FETCH_SECONDS: Final = 0.25
 
 
 class Lane:
@@ -42,13 +44,16 @@ class Lane:
         self._transactions, self.reader, self.compute = transactions, reader, compute
         self.inputs = [each for each, keeper in holdings.inputs.items() if keeper in stages]
         self.routed = {each: place for each, place in holdings.routed.items() if place in stages}
+        # The input partition number that the last backlog was taken from.
+        self._number = -1
         # Held through a turn, so that a rebalance can let it finish.
         self.in_turn = asyncio.Lock()
 
     async def take(self, budget: int) -> Haul | None:
         """None if nothing is waiting."""
         if self.reader.held([*self.routed, *self.inputs]):
-            haul: Haul = await self.compute(Haul, self.reader, self.routed, self.inputs, budget)
+            sources = self.routed, self.inputs
+            haul: Haul = await self.compute(Haul, self.reader, *sources, budget, self._number)
             for topic, fetches in haul.routed.items():
                 for lineage in {record.key for fetch in fetches for record in fetch.records}:
                     self._holdings.check_lineage(lineage, topic)
@@ -57,14 +62,11 @@ class Lane:
 
     async def turn(self, haul: Haul | None = None, chores: Collection[Place] = ()) -> None:
         """Call the agents, and commit what they did."""
-        at, haul = self._at, haul or Haul(self.reader, (), (), 0)
+        at, haul = self._at, haul or Haul(self.reader)
         turn = Turn(at.topics, at.counts, self._stages, self._holdings.lineage, self.compute)
         turn.haul, turn.chores = haul, chores
         async with self.in_turn:
-            for topic in at.topics.roles:
-                if partitions := haul.waiting(topic):
-                    await at.app.deliver(partitions[0], turn)
-            self.reader.fetch_ahead()
+            await self._take_in(turn, haul)
             # Any one partition will do to reach a stage's agent.
             for stage, number in dict(iter(self._stages)).items():
                 topic = at.topics.repartitions[stage]
@@ -73,6 +75,20 @@ class Lane:
             compression = at.context.settings.kafka.compression
             await commit(turn, haul.positions, self._holdings, self._transactions, compression)
         self._count(turn, haul.counts)
+
+    async def _take_in(self, turn: Turn, haul: Haul) -> None:
+        while True:
+            for topic in self._at.topics.roles:
+                if partitions := haul.waiting(topic):
+                    await self._at.app.deliver(partitions[0], turn)
+            if not (
+                (more := haul.go_deeper()) and await self.reader.wait_for(more, _FETCH_SECONDS)
+            ):
+                break
+        self._number = haul.number
+        self.reader.fetch_ahead()
+        if turn.intakes:
+            await self.compute(turn.end_intake)
 
     def _count(self, turn: Turn, taken: Counter[str]) -> None:
         roles = self._at.topics.roles

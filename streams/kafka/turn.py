@@ -12,6 +12,7 @@ from aislewise.streams.kafka.haul import Haul
 from aislewise.streams.kafka.topics import STAGE_NAMES, Topics
 from aislewise.streams.packing import pack
 from aislewise.streams.stage import Effects, Step
+from aislewise.streams.stages.intake import Intake
 
 # A stage's name and a partition.
 Place = tuple[str, int]
@@ -46,12 +47,19 @@ class Turn:
     ) -> None:
         self._topics, self._counts, self._lineage = topics, counts, lineage
         self.stages, self.compute = stages, compute
+        self.intakes: dict[str, Intake] = {}
         self.chores: Collection[Place] = ()
         self.handed: defaultdict[Place, list[Any]] = defaultdict(list)
         self.changes: defaultdict[Place, dict[bytes, bytes | None]] = defaultdict(dict)
         self.messages: defaultdict[TopicPartition, Messages] = defaultdict(list)
         self.outputs: Counter[str] = Counter()
         self.skipped = 0
+
+    def end_intake(self) -> None:
+        """In the order of the topics, whichever had records first."""
+        for topic in self._topics.roles:
+            if intake := self.intakes.pop(topic, None):
+                self.add(intake.finish())
 
     def concerns(self, stage: str) -> bool:
         return any(name == stage for name, _ in (*self.handed, *self.chores))

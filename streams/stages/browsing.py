@@ -186,7 +186,7 @@ class Browsing:
         shelf = self._shop.shelf
         if self._trained:
             products, categories = timeline.products_and_categories(session, shelf)
-            return self._trained.score(products, categories, session.start, session.end)
+            return self._trained.score(products, categories, session.start)
         if not shelf.audience:
             return 0.0
         items = timeline.items_in(session.views)

@@ -3,14 +3,17 @@
 import time
 
 import pytest
+from msgspec import msgpack
 
 from aislewise.models.stocktake import Standing
 from aislewise.schemas.limits import ID_LENGTH
 from aislewise.schemas.state import ItemState
 from aislewise.schemas.times import DAY
+from aislewise.streams.buffered import MemoryStore
 from aislewise.streams.packing import MESSAGE_BYTES
-from aislewise.streams.stage import entries_of
+from aislewise.streams.stage import Effects, entries_of
 from aislewise.streams.stages.drift.calendar import KEPT_WINDOWS
+from aislewise.streams.stages.drift.journal import Journal, Page
 from tests.scenario import (
     T0,
     EmbeddedShop,
@@ -209,3 +212,15 @@ def test_a_trickle_refreshes_today_every_few_minutes_and_old_windows_never(live)
     live.now += 9 * DAY
     live.after(60, on(10, view("m0", "mug"), view("m1", "mug")))
     assert live.after(600, on(0, view("m0", "mug"))) == []
+
+
+def test_journal_pages_of_format_1_are_read_beside_new_ones():
+    store, effects = MemoryStore(), Effects()
+    rows = [["tee", [1, 0, 0, 0]], ["hat", [0, 2, 0, 0]], ["tee", [1, -1, 0, 0]]]
+    store.write({b"\x03shop\x1f000000000000005\x1f1": msgpack.encode(rows), b"\x03": b"1"})
+    Journal(store).add(b"shop", 5, {"cap": 1}, {}, effects)
+    store.write(effects.changes)
+    assert [page for _, page in Journal(store).pages(b"shop", 5)] == [
+        Page({"tee": 2, "hat": 0}, {"tee": -1, "hat": 2}),
+        Page({"cap": 1}, {}),
+    ]

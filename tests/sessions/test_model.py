@@ -37,7 +37,7 @@ def measured(model, examples=UNSEEN):
 
 
 def score(model, *paths):
-    return model.score([f"new-{at}" for at in range(len(paths))], paths, START, START)
+    return model.score([f"new-{at}" for at in range(len(paths))], paths, START)
 
 
 def tag(model, *paths):
@@ -89,8 +89,8 @@ def test_a_shop_where_gender_has_no_bearing_gets_no_model():
 def test_the_order_of_views_does_not_matter(model, data):
     session = data.draw(st.sampled_from(UNSEEN.sessions))
     views = data.draw(st.permutations(list(zip(session.items, session.categories, strict=True))))
-    expected = model.score(session.items, session.categories, 0, 0)
-    assert model.score(*zip(*views, strict=True), 0, 0) == expected
+    expected = model.score(session.items, session.categories, 0)
+    assert model.score(*zip(*views, strict=True), 0) == expected
 
 
 @given(

@@ -133,6 +133,7 @@ def test_the_replay_knows_only_earlier_days(aislewise, write):
     report = aislewise("evaluate", path)
     assert row(report, "Aislewise") == ["6", "50.00%", "5", "60.00%", "50.00%"]
     assert row(report, "By gender alone") == ["6", "100.00%", "5", "80.00%", "66.67%"]
+    assert "model" in aislewise("evaluate", path, "--model", path.with_name("absent"))
 
 
 def test_thresholds_show_what_each_would_tag_remove_and_hide(aislewise, write):

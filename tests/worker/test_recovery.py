@@ -117,6 +117,14 @@ def test_deleting_only_some_of_the_stage_topics_is_refused_not_counted_twice(sto
     assert f"{topics.repartitions['items']} belongs with changelog topics that" in worker.log
 
 
+def test_losing_the_offsets_of_requests_is_refused_not_answered_twice(stopped):
+    [worker] = stopped.workers
+    make_anew(stopped, [stopped.topics.changelogs["answers"]])
+    worker.start()
+    assert worker.wait() == 1
+    assert "belongs with changelog topics that were deleted" in worker.log
+
+
 def test_an_input_topic_made_anew_is_read_from_its_beginning(stopped):
     make_anew(stopped, [stopped.topics.inputs["purchases"]])
     stopped.send(buyers(3, 4, 5))

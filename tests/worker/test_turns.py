@@ -1,15 +1,22 @@
 """What goes where in a turn, and when chores get theirs."""
 
-from collections import Counter, defaultdict
+import time
+from collections import Counter, defaultdict, deque
 from types import SimpleNamespace
+
+import pytest
+from aiokafka import TopicPartition
 
 from aislewise.schemas.outputs import Balance
 from aislewise.schemas.records import UsersChanged
 from aislewise.schemas.settings import Settings
+from aislewise.streams.kafka.faust_internals.reader import Reader, _Cursor
+from aislewise.streams.kafka.haul import Haul
 from aislewise.streams.kafka.rota import Rota
 from aislewise.streams.kafka.topics import STAGE_NAMES, Topics
 from aislewise.streams.kafka.turn import Turn, at_once
 from aislewise.streams.packing import unpack
+from aislewise.streams.quiet_clock import QuietClock
 from aislewise.streams.stage import Effects
 from aislewise.streams.topology import STAGES
 
@@ -83,3 +90,60 @@ def test_a_stage_that_is_pacing_itself_is_hurried_once_all_is_silent():
 
 def test_with_no_input_chores_get_all_of_the_time():
     assert sum(chores_done(0).values()) > 0.9
+
+
+def test_time_spent_on_input_is_no_pause_in_it():
+    clock = QuietClock()
+    with clock.stopped():
+        during = clock()
+        time.sleep(0.5)
+        assert clock() == during
+    began = time.monotonic()
+    assert clock() - during >= 0
+    assert clock() < began - 0.49
+
+
+def hauls(backlogs, budget, records_per_event=0):
+    """Turn after turn, how many events of 200 bytes are taken from each partition."""
+    reader, value, number = Reader(None), b"x" * 136, -1
+    for partition, count in backlogs.items():
+        cursor = reader._cursors[TopicPartition(*partition)] = _Cursor(0)
+        batches = (
+            ([SimpleNamespace(offset=at, value=value)] * 100, at + 100)
+            for at in range(0, count, 100)
+        )
+        cursor.responses.append(deque(batches))
+        cursor.fetched = cursor.end = count
+    while reader.held(reader._cursors):
+        haul, taken = Haul(reader, (), reader._cursors, budget, number), Counter()
+        while not taken or haul.go_deeper():
+            for fetch in (each for topic in dict(iter(backlogs)) for each in haul.input(topic)):
+                haul.charge(records_per_event * len(fetch.records))
+                taken[fetch.partition] += len(fetch.records)
+        number = haul.number
+        yield taken
+
+
+BACKLOGS = {
+    (topic, number): count
+    for topic, count in [("browse", 300_000), ("purchases", 100_000), ("users", 200)]
+    for number in range(3)
+}
+
+
+def test_a_backlog_is_taken_by_partition_number_in_rotation_and_starves_none():
+    turns = list(hauls(BACKLOGS, 20_000_000))
+    assert sum(turns, Counter()) == BACKLOGS
+    assert turns[0].keys() == BACKLOGS.keys()
+    for taken, number in zip(turns, [0, 1, 2, 0, 1, 2], strict=False):
+        assert taken.total() == pytest.approx(100_000, rel=0.05)
+        assert taken["browse", number] == pytest.approx(70_000, rel=0.1)
+        assert taken["purchases", number] == pytest.approx(24_000, rel=0.1)
+
+
+def test_a_turn_takes_fewer_events_when_each_is_from_another_shopper():
+    assert next(hauls(BACKLOGS, 20_000_000, records_per_event=1)).total() < 35_000
+
+
+def test_what_fits_one_turn_is_taken_whole():
+    assert list(hauls(BACKLOGS, 300_000_000)) == [BACKLOGS]

@@ -6,6 +6,7 @@ when there is no backlog, so that what it hands over is a whole turn old.
 
 import asyncio
 import random
+import time
 from collections import deque
 from collections.abc import Iterable, Mapping
 from typing import Any, Final, NamedTuple, Self
@@ -90,8 +91,15 @@ class Reader:
     def lags(self) -> dict[TopicPartition, int]:
         return {partition: cursor.end - cursor.taken for partition, cursor in self._cursors.items()}
 
+    def ends(self, partitions: Iterable[TopicPartition]) -> dict[TopicPartition, int]:
+        """As of each one's last fetch."""
+        return {each: self._cursors[each].end for each in partitions if each in self._cursors}
+
+    def lag(self, partition: TopicPartition, end: int) -> int:
+        return max(0, end - self._cursors[partition].taken)
+
     def remaining(self, ends: Mapping[TopicPartition, int]) -> int:
-        return sum(max(0, end - self._cursors[partition].taken) for partition, end in ends.items())
+        return sum(map(self.lag, ends, ends.values()))
 
     def held(self, partitions: Iterable[TopicPartition]) -> dict[TopicPartition, range]:
         """The offsets that can be taken now, for the partitions that have any."""
@@ -114,6 +122,14 @@ class Reader:
         elif not self._cursors:
             await asyncio.sleep(seconds)
         self._forget_answered()
+
+    async def wait_for(self, partitions: list[TopicPartition], seconds: float) -> bool:
+        """Whether one of them has something to take within so long."""
+        until = time.monotonic() + seconds
+        while not self.held(partitions) and (left := until - time.monotonic()) > 0:
+            await self.poll(left)
+        self.fetch_ahead()
+        return bool(self.held(partitions))
 
     def fetch_ahead(self) -> None:
         """Under a backlog, let the next records travel while these are handled."""
@@ -153,9 +169,10 @@ class Reader:
         for partition, fields in checked(response.topics):
             cursor = self._cursors[partition]
             _, stable_end, _, aborted, *_, data = fields
-            if data and (batches := deque(committed_batches(data, aborted or ()))):
-                # In this order, since another thread may be taking from them.
-                fetched = batches[-1][1]
+            batches = deque(committed_batches(data, aborted or ())) if data else None
+            fetched = batches[-1][1] if batches else cursor.fetched
+            # In this order, since another thread may be taking from it.
+            cursor.end = max(stable_end, fetched)
+            if batches:
                 cursor.responses.append(batches)
-                cursor.fetched = fetched
-            cursor.end = max(stable_end, cursor.fetched)
+            cursor.fetched = fetched

@@ -44,7 +44,7 @@ class Calendar:
         self.pace = pace
         # The item partitions that have sent their part of each awaited window.
         self.answered: defaultdict[int, set[int]] = defaultdict(set)
-        # In monotonic seconds: when each window last grew by `_GROWTH`, and to what size.
+        # On the quiet clock: when each window last grew by `_GROWTH`, and to what size.
         self._grown: dict[int, tuple[float, int]] = {}
         self._asked_at: dict[int, float] = {}
 
@@ -54,7 +54,7 @@ class Calendar:
         self.pace.note_input()
         size = size_of(window.activity)
         if size > (1 + _GROWTH) * self._grown.get(start, (0, 0))[1]:
-            self._grown[start] = time.monotonic(), size
+            self._grown[start] = self.pace.input_at, size
         return window
 
     def has_clock(self, start: int, now: int) -> bool:
@@ -63,7 +63,7 @@ class Calendar:
     def may_alert(self, start: int, now: int) -> bool:
         """An alert is a window's last word, so it waits until the window looks complete."""
         grown_at, _ = self._grown.get(start, (-math.inf, 0))
-        return self.pace.last_look - grown_at >= _STILL_SECONDS and not self.has_clock(start, now)
+        return self.pace.looked_at - grown_at >= _STILL_SECONDS and not self.has_clock(start, now)
 
     def reportable(self, now: int) -> list[int]:
         """In order. One visitor with a clock that is ahead makes no window."""

@@ -17,7 +17,9 @@ _OWN_COST: Final = -1
 
 class Pace:
     def __init__(self, quiet_clock: QuietClock) -> None:
-        self._quiet_clock, self._quiet_since = quiet_clock, quiet_clock()
+        self._quiet_clock = quiet_clock
+        # These two are on the quiet clock.
+        self.input_at = self.looked_at = quiet_clock()
         self.has_news = True
         # Whether the last look was one that waits for nothing, and no input has come since.
         self.is_settled = False
@@ -27,7 +29,7 @@ class Pace:
         self._window_seconds = 0.0
 
     def note_input(self) -> None:
-        self.has_news, self.is_settled, self._quiet_since = True, False, self._quiet_clock()
+        self.has_news, self.is_settled, self.input_at = True, False, self._quiet_clock()
 
     def is_due(self, hurry: bool) -> bool:
         if hurry and self.has_news:
@@ -35,7 +37,7 @@ class Pace:
         waited = time.monotonic() - self.last_look
         if waited < max(_SHORTEST_PAUSE, 0 if self.has_news else REFRESH * self._window_seconds):
             return False
-        is_idle = self._quiet_clock() - self._quiet_since > _IDLE_SECONDS
+        is_idle = self._quiet_clock() - self.input_at > _IDLE_SECONDS
         # However busy, a window shouldn't pass without a report.
         is_pressing = is_idle or waited > self._window_seconds / 2
         pause = _PAUSE_WHEN_IDLE if is_pressing else _PAUSE_WHEN_BUSY
@@ -44,7 +46,7 @@ class Pace:
     def note_look(self, window_millis: int, settling: bool) -> None:
         self.has_news, self.last_look = False, time.monotonic()
         self._window_seconds, self.is_settled = window_millis / 1000, settling
-        self.costs = {}
+        self.looked_at, self.costs = self._quiet_clock(), {}
 
     def spend(self, seconds: float) -> None:
         self.costs[_OWN_COST] = self.costs.get(_OWN_COST, 0.0) + seconds
