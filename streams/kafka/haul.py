@@ -11,18 +11,18 @@ from aislewise.streams.kafka.faust_internals.reader import Fetch, Reader
 # Input is unpacked this much at a time, so that it is still in the CPU's cache when it is read.
 _PIECE_BYTES: Final = 256 * 2**10
 # Each record that intake makes of it goes on to take this much of a turn's memory.
-_RECORD_BYTES: Final = 480
+_RECORD_BYTES: Final = 560
 # Packed records stand for this many times their size in input.
 _DENSITY: Final = 12
-# The part of the budget that all input partitions share evenly.
-_EVEN_PART: Final = 1 / 16
+# An input partition with more records than this waiting has a backlog.
+_TRICKLE: Final = 5_000
 
 
 class Haul:
     """About `budget` bytes of what was waiting when it was made.
 
-    What other stages sent comes first, so that input is held back while they are behind. Then each
-    input partition gives a little, and a backlog is taken from one partition number at a time,
+    What other stages sent comes first, so that input is held back while they are behind. Then come
+    the input partitions with no backlog. Backlogs are taken from one partition number at a time,
     the one after `after` first. Producers mostly key by visitor, so that brings many events of few
     shoppers, and a shopper costs far more than an event.
     """
@@ -48,8 +48,8 @@ class Haul:
         self._numbers = sorted({each.partition for each in inputs}, key=lambda n: (n > after, -n))
         # The last partition number that it went deep into.
         self.number = after
-        held = reader.held(inputs)
-        self._quotas = {each: budget * _EVEN_PART / len(held) for each in held}
+        short = [each for each, end in self._ends.items() if 0 < reader.lag(each, end) <= _TRICKLE]
+        self._quotas = {each: budget / 2 / len(short) for each in short}
 
     def waiting(self, topic: str) -> list[TopicPartition]:
         """The topic's partitions that `input` would read now."""

@@ -20,9 +20,9 @@ from aislewise.streams.kafka.workplace import Workplace
 from aislewise.streams.stage import Stage
 from aislewise.streams.topology import STAGES
 
-# The most that one turn takes from a backlog: 130,000 to 450,000 events, by how many shoppers
+# The most that one turn takes from a backlog: 130,000 to 550,000 events, by how many shoppers
 # they are from.
-_TURN_BYTES: Final = 80 * 2**20
+_TURN_BYTES: Final = 96 * 2**20
 # A term works up to that, so it gets somewhere even if full turns outlast a transaction.
 _FIRST_TURN_BYTES: Final = 2 * 2**20
 _REPORT_SECONDS: Final = 1

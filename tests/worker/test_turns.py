@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter, defaultdict, deque
+from itertools import chain
 from types import SimpleNamespace
 
 import pytest
@@ -116,7 +117,7 @@ def hauls(backlogs, budget, records_per_event=0):
         cursor.fetched = cursor.end = count
     while reader.held(reader._cursors):
         haul, taken = Haul(reader, (), reader._cursors, budget, number), Counter()
-        while not taken or haul.go_deeper():
+        for _ in chain([None], iter(haul.go_deeper, [])):
             for fetch in (each for topic in dict(iter(backlogs)) for each in haul.input(topic)):
                 haul.charge(records_per_event * len(fetch.records))
                 taken[fetch.partition] += len(fetch.records)
@@ -134,11 +135,11 @@ BACKLOGS = {
 def test_a_backlog_is_taken_by_partition_number_in_rotation_and_starves_none():
     turns = list(hauls(BACKLOGS, 20_000_000))
     assert sum(turns, Counter()) == BACKLOGS
-    assert turns[0].keys() == BACKLOGS.keys()
+    assert [turns[0]["users", number] for number in range(3)] == [200] * 3
     for taken, number in zip(turns, [0, 1, 2, 0, 1, 2], strict=False):
         assert taken.total() == pytest.approx(100_000, rel=0.05)
-        assert taken["browse", number] == pytest.approx(70_000, rel=0.1)
-        assert taken["purchases", number] == pytest.approx(24_000, rel=0.1)
+        assert taken["browse", number] == pytest.approx(75_000, rel=0.1)
+        assert taken["purchases", number] == pytest.approx(25_000, rel=0.1)
 
 
 def test_a_turn_takes_fewer_events_when_each_is_from_another_shopper():
