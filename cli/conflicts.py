@@ -23,7 +23,7 @@ from aislewise.schemas.state import Listing
 from aislewise.schemas.tags import DEFAULT_CLIENT
 from aislewise.streams.embedded import Runner
 from aislewise.streams.stage import entries_of
-from aislewise.streams.stages.items import LISTING, decode_item, decode_listing
+from aislewise.streams.stages.tagging import LISTING, decode_item, decode_listing
 from aislewise.web.catalogue import busiest_first
 
 Limit = Annotated[int | None, Option("--limit", min=1, help="Show only so many.")]

@@ -82,15 +82,6 @@ class Behaviour(Struct, array_like=True, gc=False):
     def items(self) -> int:
         return self.male_items + self.female_items + self.other_items
 
-    def __add__(self, other: "Behaviour") -> "Behaviour":
-        return Behaviour(
-            self.male_items + other.male_items,
-            self.female_items + other.female_items,
-            self.lean_sum + other.lean_sum,
-            self.lean_items + other.lean_items,
-            self.other_items + other.other_items,
-        )
-
 
 class Weights(Struct, frozen=True, forbid_unknown_fields=True):
     """Turns the leans of a shopper's purchases into log-odds, for a shop of equal numbers."""

@@ -28,8 +28,8 @@ from aislewise.streams.embedded import Runner
 from aislewise.streams.stage import Effects, Store, entries_of
 from aislewise.streams.stages.browsing import read_archive
 from aislewise.streams.stages.counting import read_ledger
-from aislewise.streams.stages.items import LISTING, decode_item, decode_listing
 from aislewise.streams.stages.shopper import Shopper, decode_shopper, has_refused
+from aislewise.streams.stages.tagging import LISTING, decode_item, decode_listing
 
 _BATCH: Final = 20_000
 

@@ -2,13 +2,16 @@
 
 input topics ─▶ intake ─▶ shoppers    views, orders, profiles, requests
                 intake ─▶ items       catalogue entries, overrides
+                intake ─▶ answers     on a worker, requests that have a topic of their own
+               answers ─▶ shoppers    that they asked, which may be a login
+               answers ─▶ clients     each window's requests
               shoppers ─▶ shoppers    logins, and the history that they carry over
               shoppers ─▶ items       summed changes to the counts
               shoppers ─▶ clients     users gained and lost; each window's activity
                clients ◀▶ items       surveys of the catalogue, for drift
 
 Two topics are broadcast to every worker: `shelf` from items, for its shoppers, and `balance` from
-clients, for its items.
+clients, for its items. `answers` has no state, so it is not among the `STAGES`.
 """
 
 from collections.abc import Callable

@@ -22,8 +22,8 @@ from aislewise.schemas.outputs import ItemTag, UserTag
 from aislewise.schemas.settings import load_settings
 from aislewise.schemas.state import ItemState, Listing
 from aislewise.schemas.tags import DEFAULT_CLIENT
-from aislewise.streams.stages.items import LISTING, decode_item, decode_listing
 from aislewise.streams.stages.shopper import decode_shopper, preference_of, user_tag
+from aislewise.streams.stages.tagging import LISTING, decode_item, decode_listing
 
 _NOT_IN_IDS: Final = re.compile("[\x00-\x1f\ud800-\udfff]")
 _KINDS: Final = {"item": ITEM, "user": USER, "anonymous": ANONYMOUS}

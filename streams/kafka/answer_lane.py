@@ -11,7 +11,9 @@ from aislewise.streams.kafka.main_lane import MainLane
 
 _TURN_BYTES: Final = 4 * 2**20
 # Requests wait this long at most for the events that came before them.
-_PATIENCE_SECONDS: Final = 0.09
+_PATIENCE_SECONDS: Final = 0.15
+# After a takeover they are late anyway, and the events of the whole pause lie before them.
+_FIRST_PATIENCE_SECONDS: Final = 2
 # Once the main lane's turns take longer than this, they would wait in vain.
 _SHORT_TURN_SECONDS: Final = 0.045
 # A poll that takes longer than this found nothing at first.
@@ -28,6 +30,7 @@ class AnswerLane:
     async def work(self) -> None:
         """Never returns."""
         lane, began = self._lane, time.monotonic()
+        settled = began + _FIRST_PATIENCE_SECONDS
         while True:
             # What is there at once may have come at any time since the last turn began.
             arrived, polled = began, time.monotonic()
@@ -35,7 +38,8 @@ class AnswerLane:
             if (began := time.monotonic()) > polled + _AT_ONCE_SECONDS:
                 arrived = began
             if haul := await lane.take(_TURN_BYTES):
-                await self._let_events_in(arrived + _PATIENCE_SECONDS)
+                if began < settled or self._main.turn_seconds < _SHORT_TURN_SECONDS:
+                    await self._let_events_in(max(settled, arrived + _PATIENCE_SECONDS))
                 await lane.turn(haul)
                 self.positions = lane.reader.positions()
                 if not any(lane.reader.lags().values()):
@@ -43,7 +47,7 @@ class AnswerLane:
 
     async def _let_events_in(self, until: float) -> None:
         """A page view and the request for that page come together, and the view should count."""
-        if self._main.turn_seconds < _SHORT_TURN_SECONDS and time.monotonic() < until:
+        if time.monotonic() < until:
             ends = await self._brokers.committed_ends(self._main.sources)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._main.reach(ends), until - time.monotonic())

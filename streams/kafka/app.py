@@ -57,7 +57,10 @@ def build_app(broker: str, folder: Path, context: Context) -> BatchApp:
 
 
 def _take_in(intake: Intake, topic: str, role: str | None, settings: Settings, turn: Turn) -> None:
-    turn.intakes[topic] = intake
+    if topic not in turn.intakes:
+        # A turn that failed may have left records in it, and those are read again.
+        intake.finish()
+        turn.intakes[topic] = intake
     for partition, records, values, *_ in turn.haul.input(topic):
         origin = Origin(topic=topic, partition=partition.partition, role=role)
         for batch in to_batches(origin, records, values, settings):

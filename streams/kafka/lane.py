@@ -81,9 +81,8 @@ class Lane:
             for topic in self._at.topics.roles:
                 if partitions := haul.waiting(topic):
                     await self._at.app.deliver(partitions[0], turn)
-            if not (
-                (more := haul.go_deeper()) and await self.reader.wait_for(more, _FETCH_SECONDS)
-            ):
+            more = haul.go_deeper()
+            if not more or not await self.reader.wait_for(more, _FETCH_SECONDS):
                 break
         self._number = haul.number
         self.reader.fetch_ahead()

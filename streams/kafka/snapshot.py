@@ -25,9 +25,9 @@ from aislewise.streams.kafka.follower import read_to_end
 from aislewise.streams.kafka.tables import OFFSETS_KEY
 from aislewise.streams.kafka.topics import Topics, existing_topics
 from aislewise.streams.stage import Store, entries_of
-from aislewise.streams.stages.items import LISTING
 from aislewise.streams.stages.shopper import decode_shopper
 from aislewise.streams.stages.shoppers import Shoppers
+from aislewise.streams.stages.tagging import LISTING
 
 
 @contextmanager

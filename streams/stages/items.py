@@ -1,38 +1,22 @@
-"""The item stage: counts and catalogue in, item tags out.
-
-An item has a small record that every batch of counts rewrites, and its listing under a second
-key that only catalogue changes touch.
-"""
+"""The item stage: counts and catalogue in, item tags out."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import repeat
-from typing import Any, Final
-
-from msgspec import msgpack
+from typing import Any
 
 from aislewise.models.digest import digest
-from aislewise.models.item_tag import BLANK_CARD, item_tag, read_card
+from aislewise.models.item_tag import item_tag
 from aislewise.schemas.keys import ITEM, make_key, partition_of, split_key
 from aislewise.schemas.outputs import ItemTag
 from aislewise.schemas.records import CountsChanged, ItemRecord, Listed
-from aislewise.schemas.state import Card, ItemState, Listing, Marks, ShelfEntry, latest
-from aislewise.schemas.tags import FIRM_SOURCES
+from aislewise.schemas.state import ItemState, Listing, Marks, latest
 from aislewise.streams.context import Context, Shop
 from aislewise.streams.stage import Effects, Store, entries_of
 from aislewise.streams.stages.drift.surveys import Surveys
 from aislewise.streams.stages.sums import Sums, added
 from aislewise.streams.stages.sweep import Sweep
-
-LISTING: Final = b"\x1flisting"
-# Half of the 0.01 that a published score may be off by.
-_SCORE_TOLERANCE: Final = 0.005
-_NO_LISTING: Final = Listing()
-_NOT_SHELVED: Final = ShelfEntry()
-
-decode_item: Final = msgpack.Decoder(ItemState).decode
-decode_listing: Final = msgpack.Decoder(Listing).decode
-_encode: Final = msgpack.Encoder().encode
+from aislewise.streams.stages.tagging import Tagging, decode_item
 
 
 class Items:
@@ -59,10 +43,7 @@ class Items:
             windows = _by_window(changes[client])
             viewers = windows.pop(None, ({}, {}))
             self._surveys.note_buyers(client, windows, effects)
-            buyers = (
-                added(men for men, _ in windows.values()),
-                added(w for _, w in windows.values()),
-            )
+            buyers = [added(sums[gender] for sums in windows.values()) for gender in (0, 1)]
             shop = self._context.shop(client.decode())
             self._update(shop, (*buyers, *viewers), listings[client], effects)
         self._surveys.note(records, effects)
@@ -114,7 +95,7 @@ class Items:
     ) -> None:
         """`changes` are to the male and female buyers, and the male and female viewers."""
         marks = self._sweep.note(shop, effects)
-        step = _Step(shop, marks, self._store, self._context.clock(), effects)
+        tagging = Tagging(shop, marks, self._store, self._context.clock(), effects)
         due = marks.due
         # In key order, RocksDB reads and writes faster.
         item_ids = sorted({*listings}.union(*changes))
@@ -132,95 +113,21 @@ class Items:
             else:
                 state = ItemState(male_buyers, female_buyers, male_viewers, female_viewers)
             changed = female_viewers or male_viewers or female_buyers or male_buyers
-            step.tag(item_id, key, state, changed, listings.get(item_id) if listings else None)
+            tagging.tag(item_id, key, state, changed, listings.get(item_id) if listings else None)
         if marks.due != due:
             self._sweep.save(shop.client_id, effects)
-        step.finish()
+        tagging.finish()
 
     def _check(
         self, shop: Shop, marks: Marks, entries: list[tuple[bytes, bytes]], effects: Effects
     ) -> None:
-        step = _Step(shop, marks, self._store, self._context.clock(), effects)
+        tagging = Tagging(shop, marks, self._store, self._context.clock(), effects)
         skip = len(shop.key_prefix[ITEM])
         for key, value in entries:
             item_id = key[skip:].decode()
             if "\x1f" not in item_id:
-                step.tag(item_id, key, decode_item(value), False, None)
-        step.finish()
-
-
-class _Step:
-    """Tags one client's items, and publishes and stores those that changed."""
-
-    def __init__(self, shop: Shop, marks: Marks, store: Store, now: int, effects: Effects) -> None:
-        self._shop, self._marks, self._store, self._now = shop, marks, store, now
-        self._effects = effects
-        self._reader = digest(shop.keywords.digest, shop.model_digest) % 2**32
-        self._tags: list[tuple[bytes, ItemTag | None]] = []
-
-    def tag(
-        self, item_id: str, key: bytes, state: ItemState, changed: bool, news: Listing | None
-    ) -> None:
-        shop, old_card = self._shop, state.card
-        is_stale = state.reader != self._reader or (old_card and 0 < old_card.expires <= self._now)
-        if news or is_stale:
-            state.card, state.reader = None, self._reader
-            if news or state.listed or shop.model:
-                state.card = self._read(item_id, key, state, news)
-        card = state.card
-        if card and card.expires and not 0 < self._marks.due <= card.expires:
-            self._marks.due = card.expires
-        tag = item_tag(shop.client_id, item_id, state, shop.rule)
-        retagged = tag.tag != state.tag or tag.source != state.source or card != old_card
-        exists = state.listed or state.male_buyers or state.female_buyers or tag.source != "none"
-        if not (exists or state.male_viewers or state.female_viewers):
-            if state.source:
-                self._effects.changes[key] = None
-                self._tags.append((key, None))
-                self._shelve(key, _entry(state, old_card), _NOT_SHELVED)
-            return
-        if changed or retagged or abs(tag.score - state.score) > _SCORE_TOLERANCE:
-            self._tags.append((key, tag))
-            state.score = tag.score
-        elif not (news or is_stale):
-            return
-        if retagged:
-            shelved = _entry(state, old_card) if state.source else _NOT_SHELVED
-            state.tag, state.source = tag.tag, tag.source
-            if card or tag.source != "none" or shelved is not _NOT_SHELVED:
-                self._shelve(key, shelved, _entry(state, card))
-        self._effects.changes[key] = _encode(state)
-
-    def finish(self) -> None:
-        if self._tags:
-            self._effects.outputs["item-tags"] += self._tags
-
-    def _read(
-        self, item_id: str, key: bytes, state: ItemState, news: Listing | None
-    ) -> Card | None:
-        shop = self._shop
-        stored = self._store.get_many([key + LISTING])[0] if state.listed else None
-        listing = decode_listing(stored) if stored else None
-        if news and (merged := latest(listing, news)) != listing:
-            listing, state.listed = merged, True
-            self._effects.changes[key + LISTING] = _encode(listing)
-        card = read_card(item_id, listing or _NO_LISTING, shop.keywords, shop.model, self._now)
-        return None if card == BLANK_CARD else card
-
-    def _shelve(self, key: bytes, old: ShelfEntry, new: ShelfEntry) -> None:
-        if new != old:
-            self._effects.outputs["shelf"].append((key, None if new == _NOT_SHELVED else new))
-
-
-def _entry(state: ItemState, card: Card | None) -> ShelfEntry:
-    """Nothing for an item that was never published."""
-    tag = None if state.source in ("", "none") else state.tag
-    if card is None or not state.source:
-        return ShelfEntry(tag) if tag else _NOT_SHELVED
-    firm = state.source in FIRM_SOURCES
-    return ShelfEntry(
-        tag, card.children, card.variant_ids, card.product_id, card.category, card.lean, firm
-    )
+                tagging.tag(item_id, key, decode_item(value), False, None)
+        tagging.finish()
 
 
 def _basis(shop: Shop, marks: Marks) -> int:

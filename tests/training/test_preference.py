@@ -4,6 +4,8 @@ from hypothesis import strategies as st
 
 from aislewise.models.preference import Behaviour, Weights, preference
 from aislewise.models.sessions.first_day import FirstDay
+from aislewise.models.shelf import Shelf
+from aislewise.schemas.state import ShelfEntry
 
 OPPOSITE = {"male": "female", "female": "male"}
 counts = st.integers(0, 300)
@@ -111,8 +113,10 @@ def test_leans_speak_only_for_the_unknown_and_never_hide_what_they_buy():
 
 
 def test_behaviour_adds_up_however_it_is_split():
+    shelf, behaviour = Shelf(), Behaviour()
     bought = [("male", 0.5), (None, 0.0), ("female", -1.0), ("neutral", 0.25), ("male", 0.0)]
-    first, second = Behaviour(), Behaviour()
-    for number, product in enumerate(bought):
-        (first if number < 2 else second).add(*product)
-    assert first + second == Behaviour(2, 1, -0.25, 3, 2)
+    for product, (tag, lean) in zip("abcde", bought, strict=True):
+        shelf.put(product, ShelfEntry(tag, lean=lean))
+    for some in ("ab", "cde"):
+        behaviour.add(some, shelf, with_leans=True)
+    assert behaviour == Behaviour(2, 1, -0.25, 3, 2)

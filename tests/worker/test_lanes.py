@@ -5,7 +5,7 @@ import pytest
 from aislewise.schemas.settings import load_settings
 from aislewise.streams.kafka.topics import Topics
 from tests.cluster import Cluster, patched, wait_until
-from tests.scenario import item, purchase, request, user, view
+from tests.scenario import encoded, item, purchase, request, user, view
 
 ONE_PARTITION = {"AISLEWISE_KAFKA_PARTITIONS": 1}
 SHOP = [user(1, "female"), item("tie", gender="men"), item("dress", gender="women")]
@@ -95,3 +95,20 @@ def test_requests_keep_their_offset_when_they_get_or_lose_a_topic_of_their_own(
             cluster.wait_idle()
             assert answers(cluster) == [["dress"]] * count
             assert cluster.remove_worker(worker) == 0
+
+
+def test_a_turn_that_fails_during_intake_leaves_nothing_to_the_next(kafka_broker, tmp_path):
+    command = patched(
+        "from aiokafka.errors import KafkaConnectionError\n"
+        "from aislewise.streams.kafka.turn import Turn\n"
+        "end = Turn.end_intake\n"
+        "def fail_once(_):\n"
+        "    Turn.end_intake = end\n"
+        "    raise KafkaConnectionError\n"
+        "Turn.end_intake = fail_once"
+    )
+    with Cluster(kafka_broker.address, tmp_path, workers=1, command=command) as cluster:
+        cluster.send_raw("recommendations", [encoded(request(1, ["tie"])), b"{broken"])
+        cluster.wait_idle()
+        assert cluster.workers[0].metric("aislewise_commit_failures_total") == 1
+        assert (answers(cluster), len(cluster.read("dead-letters"))) == ([["tie"]], 1)

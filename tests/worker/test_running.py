@@ -195,7 +195,7 @@ def test_a_stuck_worker_stops_being_live_and_then_ends_itself(kafka_broker, tmp_
         "def hang(*_):\n"
         "    health.LIVE_SECONDS, health.STUCK_SECONDS = 0.5, 3\n"
         "    time.sleep(600)\n"
-        "Intake.process = hang"
+        "Intake.add = hang"
     )
     with Cluster(kafka_broker.address, tmp_path, workers=1, command=command) as cluster:
         [worker] = cluster.workers

@@ -11,14 +11,12 @@ from aislewise.models.sides import SPANS
 from aislewise.schemas.drift import Drift
 from aislewise.schemas.records import Surveyed
 from aislewise.schemas.state import Window
-from aislewise.schemas.times import format_time
+from aislewise.schemas.times import LAST_MILLISECOND, format_time
 from aislewise.streams.stage import Effects, Store, read_through
 from aislewise.streams.stages.drift.journal import entries_under, window_key
 
 REPORTS: Final = b"\x06"
 _REFERENCE_WINDOWS: Final = 28
-# The end of the year 9999, after which no time can be written.
-_LAST_TIME: Final = 253_402_300_799_000
 
 _decode: Final = msgpack.Decoder(Drift).decode
 
@@ -53,7 +51,7 @@ class Reports:
         report = Drift(
             client_id=self._client.decode(),
             window_start=format_time(start),
-            window_end=format_time(min(window.end, _LAST_TIME)),
+            window_end=format_time(min(window.end, LAST_MILLISECOND)),
             open=window.open,
             alert=window.alerted,
         )
