@@ -16,9 +16,11 @@ from aiokafka.protocol.metadata import MetadataRequest
 from aislewise.schemas.errors import AislewiseError
 from aislewise.schemas.settings import Settings
 from aislewise.schemas.settings.kafka import KafkaSettings
+from aislewise.streams.kafka.faust_internals.closed_connections import guard_writes
 
 # aiokafka logs each retry. A command that sets up no logging says what went wrong once, itself.
 logging.getLogger("aiokafka").addHandler(logging.NullHandler())
+guard_writes()
 
 
 def client_options(broker: str, settings: Settings) -> dict[str, Any]:

@@ -6,8 +6,11 @@ from contextlib import asynccontextmanager
 
 import cramjam
 import pytest
+import uvloop
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition, errors
 from aiokafka.admin import NewTopic
+from aiokafka.conn import create_conn
+from aiokafka.protocol.metadata import MetadataRequest
 from aiokafka.record.default_records import DefaultRecordBatchBuilder
 
 from aislewise.schemas.settings import Settings
@@ -190,6 +193,17 @@ async def test_a_topic_made_anew_has_another_id(wire, brokers):
         await brokers.topic_ids([wire.topic])
     await wire.create()
     assert await brokers.topic_ids([wire.topic]) != before
+
+
+def test_writing_to_a_connection_that_was_just_reset_is_a_kafka_error_under_uvloop(kafka_broker):
+    async def write():
+        host, port = kafka_broker.address.split(":")
+        connection = await create_conn(host, int(port))
+        connection._writer.transport.abort()
+        with pytest.raises(errors.KafkaConnectionError):
+            connection.send(MetadataRequest([]))
+
+    uvloop.run(write())
 
 
 def test_only_a_busy_coordinator_is_asked_again():
