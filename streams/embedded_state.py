@@ -7,7 +7,7 @@ from pathlib import Path
 
 from aislewise.schemas.errors import AislewiseError
 from aislewise.streams.rocks import RocksStore
-from aislewise.streams.state_folder import check_stamp, claim_folder
+from aislewise.streams.state_folder import claim_folder, stamped_version
 
 
 @contextmanager
@@ -39,9 +39,8 @@ def embedded_state(path: Path, draft: bool) -> Iterator[RocksStore]:
 @contextmanager
 def read_only_state(path: Path) -> Iterator[RocksStore]:
     """The state as it is now. It takes no lock, and changes no data."""
-    if not (path / "format.json").exists():
+    if stamped_version(path, "run") is None:
         raise AislewiseError(f"{path} holds no state. `aislewise run --state {path}` makes some.")
-    check_stamp(path, "run")
     if not (path / "db").exists():
         raise AislewiseError(f"{path} holds no state, since no run has finished there.")
     with closing(RocksStore(path / "db", read_only=True)) as store:

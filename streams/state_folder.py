@@ -22,7 +22,7 @@ class _Stamp(msgspec.Struct):
 
 @contextmanager
 def claim_folder(path: Path, owner: Owner = "worker") -> Iterator[None]:
-    """Hold the folder's lock, which also ends with the process."""
+    """Hold the folder's lock, which also ends with the process, and stamp it with today's format."""
     path.mkdir(parents=True, exist_ok=True, mode=0o700)
     lock = os.open(path / "lock", os.O_CREAT | os.O_RDWR, 0o600)
     try:
@@ -33,28 +33,29 @@ def claim_folder(path: Path, owner: Owner = "worker") -> Iterator[None]:
                 f"The state folder {path} is in use by another process. "
                 "Stop that one, or give this one a folder of its own."
             ) from None
-        check_stamp(path, owner)
+        if stamped_version(path, owner) != FORMAT_VERSION:
+            draft = path / "format.new"
+            draft.write_bytes(msgspec.json.encode(_Stamp(FORMAT_VERSION, owner)))
+            draft.replace(path / "format.json")
         yield
     finally:
         os.close(lock)
 
 
-def check_stamp(path: Path, owner: Owner) -> None:
-    """A folder with no stamp gets one."""
-    file, ours = path / "format.json", _Stamp(FORMAT_VERSION, owner)
+def stamped_version(path: Path, owner: Owner) -> int | None:
+    """None for a folder with no stamp. One that `owner` can't use is refused."""
+    file = path / "format.json"
     try:
         stamp = msgspec.json.decode(file.read_bytes(), type=_Stamp)
     except (FileNotFoundError, ValueError) as error:
         # A worker's tables carry the version too, and it can restore whatever is damaged.
         if owner == "run" and file.exists():
             raise AislewiseError(f"{file} is damaged: {error}") from None
-        draft = file.with_suffix(".new")
-        draft.write_bytes(msgspec.json.encode(ours))
-        draft.replace(file)
-        return
+        return None
     check_version(stamp.format_version, f"The state in {path}")
     if stamp.written_by != owner:
         raise AislewiseError(
             f"The state in {path} belongs to `aislewise {stamp.written_by}`. "
             "A worker and `run` each need a folder of their own."
         )
+    return stamp.format_version

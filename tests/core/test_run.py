@@ -92,6 +92,14 @@ def test_state_of_a_newer_format_is_refused(tmp_path):
     assert "format version 99" in run(tmp_path, [user("u")]).stderr
 
 
+def test_state_of_an_older_format_is_stamped_anew_so_that_its_release_refuses_it(tmp_path):
+    run(tmp_path, [user("u")])
+    stamp = tmp_path / "state" / "format.json"
+    stamp.write_text('{"format_version": 1, "written_by": "run"}')
+    assert run(tmp_path, [user("v")]).returncode == 0
+    assert stamp.read_text() == '{"format_version":2,"written_by":"run"}'
+
+
 def test_damaged_state_is_reported_and_not_replaced(tmp_path):
     run(tmp_path, people(5, 5))
     (tmp_path / "state" / "db" / "CURRENT").write_text("junk")
