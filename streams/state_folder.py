@@ -22,7 +22,7 @@ class _Stamp(msgspec.Struct):
 
 @contextmanager
 def claim_folder(path: Path, owner: Owner = "worker") -> Iterator[None]:
-    """Hold the folder's lock, which also ends with the process, and stamp it with today's format."""
+    """Hold the folder's lock, which also ends with the process, and stamp its format."""
     path.mkdir(parents=True, exist_ok=True, mode=0o700)
     lock = os.open(path / "lock", os.O_CREAT | os.O_RDWR, 0o600)
     try:
