@@ -5,6 +5,7 @@ thread, which leaves the event loop to the answer lane.
 """
 
 import asyncio
+import math
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -45,8 +46,12 @@ class MainLane:
         self.sources = [*followed, *routed, *lane.inputs]
         # As of the last commit.
         self.positions: Offsets = {}
-        # How long the last turn of input took; 0 after a look that found none.
-        self.turn_seconds = 0.0
+        self._last_turn_seconds, self._turn_began = 0.0, math.inf
+
+    @property
+    def turn_seconds(self) -> float:
+        """Of the last look for input with its turn, or of the one under way if that is longer."""
+        return max(self._last_turn_seconds, time.monotonic() - self._turn_began)
 
     async def catch_up(self, starts: Offsets, ends: Offsets, points: Offsets) -> None:
         """Read the broadcasts, and then what waits for each stage, from the last to the first.
@@ -67,10 +72,10 @@ class MainLane:
             await lane.reader.poll(rota.patience())
             self._at.broadcasts.models.check_file()
             await self._follow()
-            began = time.monotonic()
+            began = self._turn_began = time.monotonic()
             if had_input := await self._turn():
                 rota.note_input(began)
-            self.turn_seconds = time.monotonic() - began
+            self._last_turn_seconds, self._turn_began = time.monotonic() - began, math.inf
             self.positions = lane.reader.positions()
             self._has_moved.set()
             if chores := rota.pick():

@@ -1,5 +1,7 @@
 """Requests are answered beside the other events, in a lane of their own."""
 
+import time
+
 import pytest
 
 from aislewise.schemas.settings import load_settings
@@ -33,12 +35,15 @@ def answers(cluster):
 
 def test_a_request_is_answered_in_the_middle_of_a_long_turn(kafka_broker, tmp_path):
     gate = tmp_path / "gate"
-    with Cluster(kafka_broker.address, tmp_path, command=gated(gate)) as cluster:
+    # However patient it is, it doesn't begin to wait for a turn that is already long.
+    patient = "answer_lane._PATIENCE_SECONDS, answer_lane._FIRST_PATIENCE_SECONDS = 600, 0"
+    with Cluster(kafka_broker.address, tmp_path, command=gated(gate, patient)) as cluster:
         cluster.send([*SHOP, *(user(n, "female") for n in range(2, 20))])
         cluster.wait_idle()
         gate.touch()
         cluster.send([purchase(n, "dress") for n in range(1, 20)])
         wait_until(gate.with_suffix(".reached").exists, "the turn")
+        time.sleep(0.1)
         cluster.send([request(n, ["tie", "dress"]) for n in range(1, 20)])
         wait_until(lambda: len(answers(cluster)) == 19, "the answers")
         gate.unlink()
